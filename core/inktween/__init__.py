@@ -1,0 +1,1 @@
+"""Inktween draws the inbetweens between two keys."""
