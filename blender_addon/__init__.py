@@ -1,0 +1,1 @@
+"""Inktween for Blender."""
