@@ -1,0 +1,1 @@
+"""The trained networks. Only the modules that define one import PyTorch."""

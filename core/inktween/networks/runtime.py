@@ -1,0 +1,81 @@
+"""Loads a named network on the chosen device, to be run on numpy arrays."""
+
+from __future__ import annotations
+
+import os
+from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Protocol
+
+import onnxruntime
+
+from inktween.arrays import Array
+from inktween.errors import InktweenError
+from inktween.networks.devices import chosen_device
+from inktween.networks.weights import SHIPPED, checked_config, graph_with
+
+
+class Runner(Protocol):
+    """A loaded network. Inputs go in the order of its `forward`; floats are float32."""
+
+    device: str
+
+    def __call__(self, *inputs: Array) -> list[Array]: ...
+
+
+class OnnxRunner:
+    """Runs on the CPU, without PyTorch."""
+
+    device = "cpu"
+
+    def __init__(self, graph: bytes, name: str, path: Path) -> None:
+        settings = onnxruntime.SessionOptions()
+        settings.log_severity_level = 4
+        # Parallel jobs limit their threads by this variable, which ONNX Runtime does not read.
+        threads = os.environ.get("OMP_NUM_THREADS", "")
+        settings.intra_op_num_threads = int(threads) if threads.isdigit() else 0
+        # Threads that spin after a run would slow the numpy work that follows it.
+        settings.add_session_config_entry("session.force_spinning_stop", "1")
+        try:
+            self._session = onnxruntime.InferenceSession(graph, settings, ["CPUExecutionProvider"])
+        except Exception:  # Its errors share no narrower class.
+            raise InktweenError(f"{path} is not a readable ONNX file") from None
+        checked_config(self._session.get_modelmeta().custom_metadata_map, name, path)
+        self._names = [node.name for node in self._session.get_inputs()]
+
+    def __call__(self, *inputs: Array) -> list[Array]:
+        return self._session.run(None, dict(zip(self._names, inputs, strict=True)))
+
+
+def load(name: str, device: str = "cpu", weights: str = "") -> Runner:
+    """The network `name`, with the shipped weights or the user's file. Loaded once a process."""
+    if not weights:
+        device = chosen_device(device)
+        path = SHIPPED / f"{name}.{'safetensors' if device == 'cuda' else 'onnx'}"
+    else:
+        path = Path(weights).expanduser()
+        if path.suffix.lower() not in (".safetensors", ".onnx"):
+            raise InktweenError(f"Weights must be a .safetensors or .onnx file, not {path.name}")
+        if path.suffix.lower() == ".onnx" and device == "cuda":
+            raise InktweenError(f"Device cuda needs the .safetensors weights, not {path.name}")
+        device = "cpu" if path.suffix.lower() == ".onnx" else chosen_device(device)
+    if not path.is_file():
+        raise InktweenError(f"No weights file at {path}")
+    return _load(name, device, path, path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=6)
+def _load(name: str, device: str, path: Path, _modified: int) -> Runner:
+    if path.suffix.lower() == ".onnx":
+        return OnnxRunner(path.read_bytes(), name, path)
+    if device == "cpu" and (graph := graph_with(path, name)):
+        return OnnxRunner(graph, name, path)
+    if find_spec("torch") is None:
+        raise InktweenError(
+            f"{path} is not of the shipped size, so it needs PyTorch: use its .onnx export instead"
+        )
+    from inktween.networks.base import read_network
+    from inktween.networks.torch_runner import TorchRunner
+
+    return TorchRunner(read_network(name, path), device)
