@@ -1,0 +1,32 @@
+"""Writing files whole or not at all, and naming the file in what goes wrong with it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from inktween.errors import InktweenError
+
+
+@contextmanager
+def about(path: Path | str) -> Iterator[None]:
+    """Turn the bad input and system errors of a block into one line that starts with `path`."""
+    try:
+        yield
+    except (InktweenError, OSError) as error:
+        raise InktweenError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A hidden draft beside `path`, with its suffix, that takes its place if the block succeeds."""
+    draft = path.with_name(f".{path.stem[:50]}.{os.getpid()}.part{path.suffix}")
+    with about(path):
+        draft.touch()
+        try:
+            yield draft
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Pictures: taking keys apart, tracing them, and drawing frames from a gap's motion."""
