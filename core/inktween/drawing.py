@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from inktween.arrays import Array, Floats, Ints
+from inktween.lines import offsets_of, ranges
 
 # What Blender draws when an attribute is absent. Any attribute not listed here counts as zero.
 DEFAULTS: Mapping[str, float] = {
@@ -22,6 +23,23 @@ DEFAULTS: Mapping[str, float] = {
     "nurbs_order": 4,
     "nurbs_weight": 1.0,
 }
+HANDLES = ("handle_left", "handle_right")  # Point attributes that are positions.
+
+
+def with_defaults(attributes: Mapping[str, Array], like: Mapping[str, Array], count: int) -> dict:
+    """The attributes, and a default for each further one that `like` has."""
+    missing = {
+        name: np.full((count, *values.shape[1:]), DEFAULTS.get(name, 0), values.dtype)
+        for name, values in like.items()
+        if name not in attributes
+    }
+    return {**attributes, **missing}
+
+
+def _joined(tables: Sequence[Mapping[str, Array]], counts: Sequence[int]) -> dict[str, Array]:
+    every = {name: values for table in tables for name, values in table.items()}
+    full = [with_defaults(table, every, count) for table, count in zip(tables, counts, strict=True)]
+    return {name: np.concatenate([table[name] for table in full]) for name in every}
 
 
 @dataclass(frozen=True)
@@ -47,3 +65,28 @@ class Drawing:
     def stroke_values(self, name: str) -> Array:
         """A scalar stroke attribute, or its default."""
         return self.stroke_attributes.get(name, np.full(self.stroke_count, DEFAULTS.get(name, 0)))
+
+    def take(self, strokes: Ints) -> Drawing:
+        """These strokes, in this order."""
+        counts = np.diff(self.offsets)[strokes]
+        points = ranges(self.offsets[strokes], counts)
+        return Drawing(
+            self.positions[points],
+            offsets_of(counts),
+            {name: values[points] for name, values in self.point_attributes.items()},
+            {name: values[strokes] for name, values in self.stroke_attributes.items()},
+            self.line_colors[strokes],
+            self.fill_colors[strokes],
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence[Drawing]) -> Drawing:
+        """All the parts' strokes, with every attribute that any of them has."""
+        return cls(
+            np.concatenate([part.positions for part in parts]),
+            offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
+            _joined([p.point_attributes for p in parts], [len(p.positions) for p in parts]),
+            _joined([p.stroke_attributes for p in parts], [p.stroke_count for p in parts]),
+            np.concatenate([part.line_colors for part in parts]),
+            np.concatenate([part.fill_colors for part in parts]),
+        )

@@ -37,7 +37,9 @@ def read_at(values: Array, places: Floats) -> Array:
     """Values at fractional indices, interpolated linearly."""
     before = np.floor(places).astype(np.intp)
     share = (places - before).reshape(-1, *[1] * (values.ndim - 1))
-    return values[before] + share * (values[np.minimum(before + 1, len(values) - 1)] - values[before])
+    return values[before] + share * (
+        values[np.minimum(before + 1, len(values) - 1)] - values[before]
+    )
 
 
 @dataclass(frozen=True)
@@ -87,3 +89,36 @@ class Lines:
         segment = owners_of(bounds)
         places = segment + (np.arange(bounds[-1]) - bounds[segment]) / pieces[segment]
         return Lines(read_at(self.points, places), bounds[self.offsets]), places
+
+    def chosen(self, keep: Mask) -> Lines:
+        """Only the lines where `keep` (S,) is set."""
+        return Lines(self.points[keep[self.owners]], offsets_of(np.diff(self.offsets)[keep]))
+
+    @cached_property
+    def masses(self) -> Floats:
+        """(P,) the length of line that each point stands for; a dot counts a little."""
+        return (self.steps + np.roll(self.steps, 1)) / 2 + 0.05
+
+    def per_line(self, values: Array) -> Floats:
+        """(S,) the mean of a point value over each line's length."""
+        starts = self.offsets[:-1]
+        return np.add.reduceat(values * self.masses, starts) / np.add.reduceat(self.masses, starts)
+
+    def project(self, queries: Floats, near: Ints) -> Floats:
+        """The fractional index of the spot closest to each query, on the segments beside `near`."""
+        shifts = []
+        for step in (1, -1):
+            beside = np.where(self.continues[near + min(step, 0)], near + step, near)
+            edge, offset = self.points[beside] - self.points[near], queries - self.points[near]
+            share = np.clip((offset * edge).sum(axis=1) / ((edge**2).sum(axis=1) + 1e-12), 0, 1)
+            shifts.append((share * step, lengths(offset - share[:, None] * edge)))
+        (ahead, miss_ahead), (behind, miss_behind) = shifts
+        return near + np.where(miss_ahead <= miss_behind, ahead, behind)
+
+
+def as_complex(points: Floats) -> Array:
+    return points[..., 0] + 1j * points[..., 1]
+
+
+def as_points(numbers: Array) -> Floats:
+    return np.stack([numbers.real, numbers.imag], axis=-1)

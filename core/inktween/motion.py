@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from inktween.arrays import Floats, Mask
-from inktween.lines import Lines
+from inktween.lines import Lines, offsets_of
 
 KNOTS = np.linspace(0, 1, 5)  # A path is the polynomial through its positions at these times.
-FADE = 0.08  # The share of a gap over which a leaving point thins away.
+FADE = 0.05  # The share of a gap over which a leaving point thins away.
+LASTING = 1.25  # The lifetime of a point that is expected to reach the other key.
+SPACING = 3.0  # Tracked points are at most this far apart.
 _BASIS = np.linalg.inv(np.vander(KNOTS, increasing=True))
 
 
@@ -26,12 +29,20 @@ def knot_slopes(t: float) -> Floats:
     return (powers * t ** (powers - 1)) @ _BASIS[1:]
 
 
+def progress(side: int) -> Floats:
+    """(K, 1, 1) how far each knot is from key `side`, on the way to the other."""
+    return (1 - KNOTS if side else KNOTS)[:, None, None]
+
+
 @dataclass(frozen=True)
 class Matches:
     """Places that correspond between the keys."""
 
     ends: Floats  # (M, 2, D) match, key, coordinates
     confidence: Floats  # (M,) in 0..1
+
+
+NO_MATCHES = Matches(np.empty((0, 2, 2)), np.empty(0))
 
 
 @dataclass(frozen=True)
@@ -43,26 +54,87 @@ class Tracks:
     knots: Floats  # (K, P, 2) positions at KNOTS; time 0 is the first key, for both keys' tracks
     partners: Floats  # (P,) fractional index of the nearest point of the other key's tracks
     shared: Mask  # (P,) whether the other key has this line too
-    lifetimes: Floats  # (P,) for the others, the time from their own key until they are gone
+    lifetimes: Floats  # (P,) the time from their own key until they leave or are hidden
+    returns: Floats  # (P,) the time from their own key until they are seen again, or infinity
     confidence: Floats  # (P,) in 0..1
+
+    @classmethod
+    def still(cls, lines: Lines) -> Tracks:
+        """Lines that stay where they are, with no partner yet."""
+        dense, places = lines.subdivided(SPACING)
+        count = len(places)
+        knots = np.broadcast_to(dense.points, (len(KNOTS), count, 2))
+        zeros, lasting, never = np.zeros(count), np.full(count, LASTING), np.full(count, np.inf)
+        return cls(dense, places, knots, zeros, zeros > 0, lasting, never, zeros)
+
+    @classmethod
+    def join(cls, parts: Sequence[Tracks], others: Sequence[Tracks]) -> Tracks:
+        """Several sets of tracks as one. `others` are the tracks that their partners are in."""
+        starts = offsets_of([len(other.places) for other in others])
+        return cls(
+            Lines.of([line for part in parts for line in part.lines.split()]),
+            np.concatenate([part.places for part in parts]),
+            np.concatenate([part.knots for part in parts], axis=1),
+            np.concatenate([part.partners + starts[i] for i, part in enumerate(parts)]),
+            np.concatenate([part.shared for part in parts]),
+            np.concatenate([part.lifetimes for part in parts]),
+            np.concatenate([part.returns for part in parts]),
+            np.concatenate([part.confidence for part in parts]),
+        )
+
+    @property
+    def middles(self) -> Floats:
+        """(P, 2) positions at t = 0.5."""
+        return self.knots[len(KNOTS) // 2]
+
+    @property
+    def travel(self) -> Floats:
+        """(P, 2) from the first key to the last."""
+        return self.knots[-1] - self.knots[0]
+
+    def lines_at(self, t: float) -> Lines:
+        return Lines(self.at(t), self.lines.offsets)
 
     def at(self, t: float) -> Floats:
         """(P, 2) positions at time `t`."""
-        return np.tensordot(knot_weights(t), self.knots, 1)
+        own = self.lines.points
+        return own + np.tensordot(knot_weights(t), self.knots - own, 1)
 
     def presence(self, elapsed: float) -> Floats:
         """(P,) 1 for a point that is still there `elapsed` from its own key, 0 for one gone."""
-        fading = np.clip((self.lifetimes - elapsed) / FADE + 0.5, 0, 1)
-        return np.where(self.shared, 1.0, fading)
+        elapsed = min(max(elapsed, 0.0), 1.0)
+        margin = np.maximum(self.lifetimes - elapsed, elapsed - self.returns)
+        return np.clip(margin / FADE + 0.5, 0, 1)
+
+
+Pair = tuple[Tracks, Tracks]
 
 
 @dataclass(frozen=True)
 class Motion:
     """All that is known about a gap; any time can be drawn from it cheaply."""
 
-    tracks: tuple[Tracks, Tracks]
+    tracks: Pair
     matches: Matches  # the automatic ones
-    confidence: float  # in 0..1
+
+    @classmethod
+    def join(cls, parts: Sequence[Motion]) -> Motion:
+        """The motions of several layers as one."""
+        nothing = Tracks.still(Lines.of([]))
+        parts = parts or [cls((nothing, nothing), NO_MATCHES)]
+        first, last = ([part.tracks[side] for part in parts] for side in (0, 1))
+        matches = Matches(
+            np.concatenate([part.matches.ends for part in parts]),
+            np.concatenate([part.matches.confidence for part in parts]),
+        )
+        return cls((Tracks.join(first, last), Tracks.join(last, first)), matches)
+
+    @property
+    def confidence(self) -> float:
+        """In 0..1: the mean over the lines of both keys, where a line in one key only counts half."""
+        masses = np.concatenate([own.lines.masses for own in self.tracks])
+        trust = np.concatenate([own.confidence * (1 + own.shared) / 2 for own in self.tracks])
+        return float(masses @ trust / max(masses.sum(), 1e-9))
 
     def shown(self, t: float) -> tuple[Floats, Floats]:
         """How fully each key's points are drawn at `t`, in 0..1.

@@ -30,5 +30,10 @@ class Pins:
         """The same pins in other coordinates; `move` takes and gives (..., D) points."""
         return Pins(move(self.ends), move(self.middles), self.flipped, move(self.rejected))
 
+    def seen_from(self, side: int) -> Pins:
+        """The same pins with key `side` first."""
+        step = 1 - 2 * side
+        return Pins(self.ends[:, ::step], self.middles, self.flipped, self.rejected[:, ::step])
+
 
 NO_PINS = Pins.of(np.empty((0, 2, 2)))

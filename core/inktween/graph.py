@@ -1,0 +1,102 @@
+"""A key's lines as one graph, along which motion is smoothed and corrections spread."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
+from scipy.sparse.linalg import splu
+from scipy.spatial import cKDTree
+
+from inktween.arrays import Floats, Ints, Mask
+from inktween.lines import Lines, lengths
+
+TOUCH = 2.2  # An end this close to another line's point is joined to it.
+JOIN_SLACK = 5.0  # A join whose sides part by much more is an overlap, not a joint.
+SHORTEST = 0.1  # Edges count as at least this long; joins as exactly this long.
+
+Smoother = Callable[[Floats], Floats]
+
+
+def find_joins(lines: Lines) -> Ints:
+    """(J, 2) each line end, and the nearest point of every line that it touches."""
+    ends = np.unique(np.concatenate([lines.offsets[:-1], lines.offsets[1:] - 1]))
+    distance, near = cKDTree(lines.points).query(lines.points[ends], 8, distance_upper_bound=TOUCH)
+    row, column = np.nonzero(np.isfinite(distance))
+    end, host = ends[row], near[row, column]
+    travelled = np.cumsum(lines.steps) - lines.steps
+    elsewhere = (lines.owners[end] != lines.owners[host]) | (
+        np.abs(travelled[end] - travelled[host]) > 2 * TOUCH
+    )
+    end, host = end[elsewhere], host[elsewhere]
+    nearest = np.unique(end * len(lines.offsets) + lines.owners[host], return_index=True)[1]
+    return np.column_stack([end, host])[nearest]
+
+
+def factorized(matrix: sparse.spmatrix) -> Smoother:
+    """The solver of a symmetric positive definite system."""
+    options = {"SymmetricMode": True}
+    return splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options).solve
+
+
+def incidence(edges: Ints, count: int) -> sparse.csr_matrix:
+    """(E, P) the matrix that turns positions into edge vectors."""
+    signs = np.tile([-1.0, 1.0], len(edges))
+    return sparse.csr_matrix(
+        (signs, edges.ravel(), np.arange(0, 2 * len(edges) + 1, 2)), (len(edges), count)
+    )
+
+
+@dataclass(frozen=True)
+class LineGraph:
+    lines: Lines
+    edges: Ints  # (E, 2) steps along the lines, then joins
+    stiffness: Floats  # (E,)
+    is_join: Mask  # (E,)
+
+    @classmethod
+    def of(cls, lines: Lines) -> LineGraph:
+        starts, joins = np.flatnonzero(lines.continues), find_joins(lines)
+        edges = np.concatenate([np.column_stack([starts, starts + 1]), joins])
+        spans = np.concatenate([lines.steps[starts], np.zeros(len(joins))])
+        is_join = np.arange(len(edges)) >= len(starts)
+        return cls(lines, edges, 1 / np.maximum(spans, SHORTEST), is_join)
+
+    def across(self, values: Floats) -> Floats:
+        """(E, ...) how a point value changes over each edge."""
+        return values[self.edges[:, 1]] - values[self.edges[:, 0]]
+
+    def parted(self, shifts: Floats) -> LineGraph:
+        """This graph without the joins that `shifts` (P, 2) pull apart."""
+        kept = ~self.is_join | (lengths(self.across(shifts)) < JOIN_SLACK)
+        return replace(
+            self, edges=self.edges[kept], stiffness=self.stiffness[kept], is_join=self.is_join[kept]
+        )
+
+    def smoother(self, reach: float, weights: Floats | float = 1.0) -> Smoother:
+        """Blurs (P, C) values over about `reach` pixels of line, trusting each by its weight."""
+        difference = incidence(self.edges, len(self.lines.points))
+        masses = self.lines.masses * weights
+        tension = difference.T @ sparse.diags(self.stiffness * reach**2) @ difference
+        solve = factorized(sparse.diags(masses) + tension)
+        return lambda values: solve(masses[:, None] * values)
+
+    def distances(self, place: Floats) -> Floats:
+        """(P,) how far each point is from a place, along the lines. Gaps are crossed at a cost."""
+        points = self.lines.points
+        count = len(points)
+        gap, near = cKDTree(points).query(points, 8, distance_upper_bound=12)
+        row, column = np.nonzero(np.isfinite(gap))
+        direct = lengths(points - place)
+        # An extra node stands for the place. It reaches the lines around it cheaply, others dearly.
+        starts = np.concatenate([self.edges[:, 0], np.full(count, count)])
+        stops = np.concatenate([self.edges[:, 1], np.arange(count)])
+        costs = np.concatenate([1 / self.stiffness, 4 * (direct - direct.min()) + 1e-6])
+        shape = (count + 1, count + 1)
+        along = sparse.csr_matrix((costs, (starts, stops)), shape)
+        hops = sparse.csr_matrix((3 * gap[row, column], (row, near[row, column])), shape)
+        network = along + hops - hops.multiply(along.astype(bool))
+        return dijkstra(network, directed=False, indices=count)[:count]

@@ -1,0 +1,71 @@
+"""When each line that only one key has is drawn off, or drawn on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from inktween.arrays import Array, Floats, Ints, Mask
+from inktween.lines import Lines, owners_of
+from inktween.motion import FADE, LASTING, Tracks
+
+SHORT_LAPSE = 9.0  # A shorter stretch with no partner, between shared ones, counts as shared.
+CHANCE_MEETING = 7.0  # A shorter shared stretch, between others, is only a crossing.
+SWEEP = 0.6  # The share of the gap over which a line is drawn off.
+TORN = 3.0  # A line stretched by more than this has been pulled between two parts.
+
+
+@dataclass(frozen=True)
+class Runs:
+    """The stretches of line over which a mask does not change."""
+
+    offsets: Ints  # (R + 1,)
+    owners: Ints  # (P,)
+    lengths: Floats  # (R,)
+    opens: Mask  # (R,) whether it starts where its line starts
+    closes: Mask  # (R,) whether it ends where its line ends
+
+    @classmethod
+    def of(cls, lines: Lines, mask: Array) -> Runs:
+        starts = ~np.roll(lines.continues, 1) | (mask != np.roll(mask, 1))
+        offsets = np.append(np.flatnonzero(starts), len(mask))
+        opens, closes = ~lines.continues[offsets[:-1] - 1], ~lines.continues[offsets[1:] - 1]
+        spans = np.add.reduceat(lines.masses, offsets[:-1])
+        return cls(offsets, owners_of(offsets), spans, opens, closes)
+
+
+def _tidied(lines: Lines, shared: Mask) -> Mask:
+    for value, shortest in ((False, SHORT_LAPSE), (True, CHANCE_MEETING)):
+        runs = Runs.of(lines, shared)
+        limit = np.where(runs.opens & runs.closes, 0, shortest / (1 + (runs.opens | runs.closes)))
+        shared = shared ^ ((shared == value) & (runs.lengths < limit)[runs.owners])
+    return shared
+
+
+def _remoteness(lines: Lines, shared: Mask) -> Floats:
+    """(P,) 0 beside a shared stretch, 1 farthest from one. A lone line shrinks to its middle."""
+    runs = Runs.of(lines, shared)
+    travelled = np.cumsum(lines.masses) - lines.masses / 2
+    start = (travelled - lines.masses / 2)[runs.offsets[:-1]]
+    share = (travelled - start[runs.owners]) / runs.lengths[runs.owners]
+    opens, closes = runs.opens[runs.owners], runs.closes[runs.owners]
+    outward = np.abs(2 * share - 1)
+    return np.select([opens & closes, opens, closes], [outward, 1 - share, share], 1 - outward)
+
+
+def schedule(tracks: Tracks) -> Tracks:
+    """Tracks with a lifetime for every point that the other key lacks."""
+    lines = tracks.lines
+    if not len(lines.points):
+        return tracks
+    shared = _tidied(lines, tracks.shared)
+    sweep = 0.5 - _remoteness(lines, shared)
+    foreseen = np.clip((1 - tracks.lifetimes) / 0.15, 0, 1)
+    lifetimes = foreseen * (tracks.lifetimes + 0.1 * sweep) + (1 - foreseen) * (0.5 + SWEEP * sweep)
+    stretch = Lines(tracks.middles, lines.offsets).masses / lines.masses
+    lifetimes = np.where(
+        stretch > TORN, np.minimum(lifetimes, 1 / np.maximum(stretch, 1)), lifetimes
+    )
+    lifetimes = np.where(shared, LASTING, np.clip(lifetimes, FADE, 1 - FADE))
+    return replace(tracks, shared=shared, lifetimes=lifetimes)

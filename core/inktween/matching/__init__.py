@@ -1,0 +1,1 @@
+"""Finding which place in one key is which in the other."""

@@ -1,0 +1,32 @@
+"""`model="none"`: shape matches, a spline both ways, and dense flow for what is left."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from inktween.lines import Lines
+from inktween.matching.spline import confidence_at, consistency, remaining_flow, spline_shifts
+from inktween.motion import Matches, Pair, Tracks, progress
+from inktween.pins import Pins
+
+PIN_WEIGHT = 50.0  # against an automatic match's confidence
+
+
+def follow_matches(tracks: Pair, matches: Matches, pins: Pins) -> Pair:
+    """Straight tracks that follow the believable matches, and the pins."""
+    weights = np.append(matches.confidence * consistency(matches), [PIN_WEIGHT] * len(pins.ends))
+    trusted = Matches(np.concatenate([matches.ends, pins.ends]), weights)
+
+    def follow(side: int) -> Tracks:
+        own, other = tracks[side].lines, tracks[1 - side].lines
+        shifts = spline_shifts(trusted, side, own.points)
+        shifts += remaining_flow(Lines(own.points + shifts, own.offsets), other)
+        return replace(
+            tracks[side],
+            knots=own.points + progress(side) * shifts,
+            confidence=confidence_at(trusted, side, own.points),
+        )
+
+    return follow(0), follow(1)

@@ -1,0 +1,59 @@
+"""Lines as pixels. What is computed from these cannot depend on the order of drawing."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from inktween.arrays import Floats, Ints
+from inktween.lines import Lines
+
+
+def line_pixels(lines: Lines) -> Ints:
+    """(N, 2) the (x, y) of every pixel that the lines run through, in reading order."""
+    pixels = np.rint(lines.subdivided(0.75)[0].points).astype(np.intp)
+    return pixels[one_per_cell(pixels, 1)]
+
+
+def one_per_cell(points: Floats | Ints, size: float) -> Ints:
+    """Indices of the first point in each occupied square of a grid, in reading order."""
+    cells = ((points - points.min(axis=0)) // size).astype(np.int64)
+    return np.unique(cells[:, 1] << 32 | cells[:, 0], return_index=True)[1]
+
+
+def spread_out(points: Floats | Ints, count: int) -> Ints:
+    """Indices of `count` points, each the farthest from those before it."""
+    pool = one_per_cell(points, max(1.0, np.sqrt(len(points) / count) * 0.7))
+    x, y = np.ascontiguousarray(points[pool].T, np.float32)
+    nearest = np.full(len(pool), np.inf, np.float32)
+    chosen = np.zeros(count, np.intp)
+    for rank in range(1, count):
+        dx, dy = x - x[chosen[rank - 1]], y - y[chosen[rank - 1]]
+        chosen[rank] = np.minimum(nearest, dx * dx + dy * dy, out=nearest).argmax()
+    return pool[chosen]
+
+
+def rasterize(lines: Lines, shape: tuple[int, int], width: float = 2.0) -> Floats:
+    """(H, W) float32 ink in 0..1: anti-aliased lines of an even width."""
+    ink = np.zeros(shape, np.float32)
+    if not len(lines.points):
+        return ink
+    points = lines.subdivided(0.5)[0].points.astype(np.float32)
+    reach = int(np.ceil(width / 2))
+    around = np.arange(1 - reach, reach + 1)
+    x, y = (np.floor(axis).astype(np.intp)[:, None] + around for axis in points.T)
+    dx, dy = x - points[:, :1], y - points[:, 1:]
+    cover = width / 2 + 0.5 - np.hypot(dx[:, None, :], dy[:, :, None])
+    inside = ((x >= 0) & (x < shape[1]))[:, None, :] & ((y >= 0) & (y < shape[0]))[:, :, None]
+    inked = inside & (cover > 0)
+    cells = (y[:, :, None] * shape[1] + x[:, None, :])[inked]
+    np.maximum.at(ink.reshape(-1), cells, np.minimum(cover[inked], 1).astype(np.float32))
+    return ink
+
+
+def distance_map(points: Floats | Ints, shape: tuple[int, int]) -> Floats:
+    """(H, W) each pixel's distance to the nearest of the points."""
+    paper = np.ones(shape, np.uint8)
+    x, y = np.clip(np.rint(points), 0, np.array(shape[::-1]) - 1).astype(np.intp).T
+    paper[y, x] = 0
+    return np.asarray(cv2.distanceTransform(paper, cv2.DIST_L2, 5), np.float32)

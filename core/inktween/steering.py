@@ -1,0 +1,103 @@
+"""Making tracks pass exactly through pins."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from inktween.arrays import Floats
+from inktween.fields import carried_knots
+from inktween.graph import LineGraph
+from inktween.lines import as_complex, as_points, lengths
+from inktween.motion import KNOTS, LASTING, Motion, Pair, Tracks
+from inktween.pins import Pins
+
+LEAST_REACH, MOST_REACH = 25.0, 160.0  # How much line a correction moves, growing with its size.
+
+
+def arc_through(start: Floats, middle: Floats, end: Floats) -> Floats:
+    """(K, 2) the circular arc that is at `middle` at half time; a parabola if that is lopsided."""
+    a, m, b = (complex(*point) for point in (start, middle, end))
+    t = KNOTS
+    parabola = a + (b - a) * t + 4 * t * (1 - t) * (m - (a + b) / 2)
+    if min(abs(m - a), abs(b - m)) < 1e-6 or abs(half_turn := (b - m) / (m - a) - 1) < 1e-6:
+        return as_points(parabola)
+    spiral = a + (m - a) * ((half_turn + 1) ** (2 * t) - 1) / half_turn
+    evenness = np.exp(-(np.log(abs(half_turn + 1)) ** 2))
+    return as_points(parabola + evenness * (spiral - parabola))
+
+
+def _pin_path(guess: Floats, ends: Floats, middle: Floats) -> Floats:
+    """(K, 2) a pin's path: through its handle, or else the guess with its ends corrected."""
+    if np.isfinite(middle).all():
+        return arc_through(ends[0], middle, ends[1])
+    chord, wanted = as_complex(guess[-1] - guess[0]), as_complex(ends[1] - ends[0])
+    bend = as_complex(guess - guess[0]) - KNOTS * chord
+    # A bend that was found for another journey says little about this one.
+    kept = np.exp(-((np.abs(wanted - chord) / (np.abs(wanted) / 2 + 10)) ** 2))
+    return ends[0] + as_points(KNOTS * wanted + kept * bend)
+
+
+def _corrected(tracks: Tracks, side: int, paths: Floats, distances: Floats) -> Tracks:
+    """Tracks that carry N places along `paths` (K, N, 2), given their `distances` (P, N)."""
+    places, own = paths[-side], tracks.lines.points
+    misses = paths - carried_knots(tracks, side, places)
+    reach = np.clip(1.5 * lengths(misses).max(axis=0), LEAST_REACH, MOST_REACH)
+    influence = np.exp(-((distances / reach) ** 2))
+    # How much of each pin's influence arrives at every pin: solving for that makes all exact.
+    probes = np.zeros((len(places), len(own), 2))
+    probes[..., 0] = influence.T
+    felt = carried_knots(replace(tracks, knots=np.concatenate([[own], own + probes])), 0, places)
+    felt = (felt[1:] - places)[..., 0].T
+    amounts = np.linalg.solve(felt.T @ felt + 1e-5 * np.eye(len(places)), felt.T @ misses)
+    nearness = np.exp(-((distances.min(axis=1) / LEAST_REACH) ** 2))
+    return replace(
+        tracks,
+        knots=tracks.knots + influence @ amounts,
+        lifetimes=tracks.lifetimes + nearness * (LASTING - tracks.lifetimes),
+        confidence=np.maximum(tracks.confidence, nearness),
+    )
+
+
+class Pinning:
+    """Pins, and how far each line point is from them."""
+
+    def __init__(self, graphs: Sequence[LineGraph], pins: Pins) -> None:
+        self.pins = pins
+        self.distances = [
+            np.array([graph.distances(place) for place in pins.ends[:, side]]).T
+            for side, graph in enumerate(graphs)
+        ]
+
+    def obey(self, tracks: Pair) -> Pair:
+        """Tracks of both keys that meet every pin."""
+        pins = self.pins
+        if not len(pins.ends):
+            return tracks
+        guesses = sum(carried_knots(tracks[side], side, pins.ends[:, side]) for side in (0, 1)) / 2
+        paths = np.stack(
+            list(map(_pin_path, np.swapaxes(guesses, 0, 1), pins.ends, pins.middles)), axis=1
+        )
+        first, last = (_corrected(tracks[s], s, paths, self.distances[s]) for s in (0, 1))
+        return first, last
+
+
+class Steering:
+    """A quick stand-in for matching again, while a pin that starts at `point` is dragged."""
+
+    def __init__(self, motion: Motion, side: int, point: Floats) -> None:
+        self.motion, self.side, self.point = motion, side, np.asarray(point, float)
+        tracks = motion.tracks[side]
+        self.distances = LineGraph.of(tracks.lines).distances(self.point)[:, None]
+        self.guess = carried_knots(tracks, side, self.point[None])[:, 0]
+
+    def moved(self, target: Floats, middle: Floats | None = None) -> Motion:
+        """The lines of the pin's own key, at all times, with the pin going to `target`."""
+        ends = np.array([self.point, target][:: 1 - 2 * self.side], float)
+        path = _pin_path(self.guess, ends, np.full(2, np.nan) if middle is None else middle)
+        tracks = _corrected(self.motion.tracks[self.side], self.side, path[:, None], self.distances)
+        count = len(tracks.places)
+        whole = replace(tracks, shared=np.ones(count, bool), lifetimes=np.full(count, LASTING))
+        return replace(self.motion, tracks=(whole, whole))
