@@ -1,0 +1,233 @@
+"""The learned matcher: attention over both keys' line points, which predicts each one's path.
+
+Tensors are (B, 2, N, ...): gap, key, point. Each key sees time run from itself to the other, so the
+two are treated alike. Coordinates are pixels of the square canvas.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from inktween.matching.canvas import CANVAS
+from inktween.networks.base import Network
+
+HEAD = 32  # channels in an attention head
+PATCH = 7  # samples across a patch
+LEVELS, FINE_LEVELS = 5, 3  # of the pyramid that describes a point, and that checks its landing
+STEPS = (0.25, 0.5, 0.75)  # the times at which a path's bend is predicted
+
+
+class Estimate(NamedTuple):
+    flow: Tensor  # (B, 2, N, 2) to the other key
+    bends: Tensor  # (B, 2, N, 3, 2) from the straight path, at STEPS
+    shown: Tensor  # (B, 2, N, 4) logits that the point shows, at STEPS and in the other key
+    right: Tensor  # (B, 2, N) logit that the flow is right
+    scores: Tensor  # (B, 2, N, N) log-probability of each of the other key's points
+
+
+def _pyramid(dots: Tensor) -> list[Tensor]:
+    """Pictures of the lines through `dots` (B, 2, M, 2), from half the canvas's size down."""
+    size, spots = CANVAS // 2, dots.flatten(0, 1)[:, :, None] / 2 - 0.5
+    corners = spots.floor() + spots.new_tensor([[0, 0], [0, 1], [1, 0], [1, 1]])
+    inside = corners.clamp(0, size - 1)
+    cover = 1 - (inside - spots).square().sum(dim=-1).sqrt().flatten(1)
+    cells = (inside[..., 1] * size + inside[..., 0]).long().flatten(1)
+    picture = spots.new_zeros(spots.shape[0], size * size).scatter_reduce(1, cells, cover, "amax")
+    levels = [picture.view(-1, 1, size, size)]
+    for _ in range(LEVELS - 1):
+        levels.append(1.7 * functional.avg_pool2d(levels[-1], 2))
+    return levels
+
+
+def _other(values: Tensor) -> Tensor:
+    return torch.cat([values[:, 1:], values[:, :1]], dim=1)
+
+
+def _mlp(*widths: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(*widths[:2]), nn.SiLU(), nn.Linear(*widths[1:]))
+
+
+def _turned(heads: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+    a, b = heads.chunk(2, dim=-1)
+    return torch.cat([a * cos - b * sin, b * cos + a * sin], dim=-1)
+
+
+class Attention(nn.Module):
+    """Queries, keys and values are all turned by their places, so only relative places count."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.project, self.merge = nn.Linear(width, 3 * width), nn.Linear(width, width)
+
+    def forward(self, state: Tensor, asking: Tensor, asked: Tensor, across: bool) -> Tensor:
+        """`asking` and `asked` are cosines and sines (2, B, 2, heads, N, HEAD / 2)."""
+        heads = self.project(self.norm(state)).unflatten(-1, (-1, HEAD)).transpose(2, 3)
+        query, key, value = heads.chunk(3, dim=2)
+        query = _turned(query, asking[0], asking[1])
+        key, value = _turned(key, asked[0], asked[1]), _turned(value, asked[0], asked[1])
+        if across:
+            key, value = _other(key), _other(value)
+        heard = functional.scaled_dot_product_attention(
+            query.flatten(0, 1), key.flatten(0, 1), value.flatten(0, 1)
+        ).unflatten(0, (-1, 2))
+        return self.merge(_turned(heard, asking[0], -asking[1]).transpose(2, 3).flatten(-2))
+
+
+class Block(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.within, self.across = Attention(width), Attention(width)
+        self.think = nn.Sequential(nn.LayerNorm(width), _mlp(width, 3 * width, width))
+
+    def forward(self, state: Tensor, own: Tensor, mirrored: Tensor) -> Tensor:
+        state = state + self.within(state, own, own, False)
+        state = state + self.across(state, own, mirrored, True)
+        return state + self.think(state)
+
+
+class Update(nn.Module):
+    """A better flow: the present one, the best match's or that of like points, plus a correction."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.describe, self.group = nn.Linear(width, 64), nn.Linear(width, 2 * HEAD)
+        self.decide = _mlp(width + 5, width, 16)
+
+    def forward(
+        self, state: Tensor, points: Tensor, flow: Tensor, own: Tensor, forbidden: Tensor
+    ) -> tuple[Tensor, Estimate]:
+        """Gives the flow and probability (B, 2, N, 3) of each point's best match too."""
+        state = self.norm(state)
+        descriptors = self.describe(state)
+        likeness = (descriptors @ _other(descriptors).transpose(-1, -2)).float() / 4
+        scores = (likeness - forbidden).log_softmax(dim=-1)
+        best, choice = scores.detach().max(dim=-1, keepdim=True)
+        matched = _other(points).gather(2, choice.expand(-1, -1, -1, 2)) - points
+        query, key = (
+            _turned(x, own[0, :, :, 0], own[1, :, :, 0]) for x in self.group(state).chunk(2, -1)
+        )
+        kinship = ((query @ key.transpose(-1, -2)).float() / HEAD**0.5).softmax(dim=-1)
+        with torch.autocast(state.device.type, enabled=False):
+            borrowed = kinship @ flow
+        offers = torch.stack([flow, matched, borrowed], dim=-2)
+        evidence = ((offers[..., 1:, :] - flow[..., None, :]).flatten(-2) / 16).asinh()
+        out = self.decide(torch.cat([state, evidence, best.exp()], dim=-1)).float()
+        chosen = (out[..., :3, None].softmax(dim=-2) * offers).sum(dim=-2)
+        flow = chosen + 6 * out[..., 3:5]
+        scale = 2 + 0.05 * flow.detach().norm(dim=-1)[..., None, None]
+        bends = scale * out[..., 5:11].unflatten(-1, (3, 2))
+        estimate = Estimate(flow, bends, out[..., 11:15], out[..., 15], scores)
+        return torch.cat([matched, best.exp()], dim=-1), estimate
+
+
+class Matcher(Network):
+    half_precision = False  # Canvas coordinates need more digits.
+    frequencies: Tensor
+    patch: Tensor
+
+    def __init__(
+        self, width: int = 160, opening: int = 4, closing: int = 2, rounds: int = 3
+    ) -> None:
+        """`opening` blocks match from nothing; `closing` blocks then run for `rounds`."""
+        super().__init__(width=width, opening=opening, closing=closing, rounds=rounds)
+        self.rounds = rounds
+        self.embed = _mlp(LEVELS * PATCH**2 + 7, width, width)
+        self.check = _mlp(2 * FINE_LEVELS * PATCH**2 + 8, width, width)
+        self.opening = nn.ModuleList(Block(width) for _ in range(opening))
+        self.closing = nn.ModuleList(Block(width) for _ in range(closing))
+        self.first_update, self.update = Update(width), Update(width)
+        self.register_buffer("frequencies", _frequencies(width // HEAD), persistent=False)
+        steps = torch.arange(PATCH) - PATCH // 2
+        self.register_buffer("patch", torch.cartesian_prod(steps, steps).float(), persistent=False)
+
+    def example(self) -> list[tuple[Tensor, tuple[int, ...]]]:
+        dots, points = (torch.rand(1, 2, count, 2) * CANVAS for count in (300, 24))
+        pins, forbidden = torch.zeros(1, 2, 24, 3), torch.zeros(1, 2, 24, 24)
+        return [(dots, (2,)), (points, (2,)), (pins, (2,)), (forbidden, (2, 3))]
+
+    def _patches(self, levels: list[Tensor], points: Tensor) -> Tensor:
+        centres = points.flatten(0, 1)[:, :, None] * (2 / CANVAS) - 1
+        samples = [
+            functional.grid_sample(
+                level, centres + self.patch * (4 * 2**index / CANVAS), align_corners=False
+            )[:, 0]
+            for index, level in enumerate(levels)
+        ]
+        return torch.cat(samples, dim=-1).unflatten(0, (-1, 2))
+
+    def _places(self, here: Tensor, there: Tensor, like: Tensor) -> Tensor:
+        with torch.autocast(here.device.type, enabled=False):
+            angles = torch.cat([here, there], dim=-1)[:, :, None] @ self.frequencies
+        return torch.stack([angles.cos(), angles.sin()]).to(like.dtype)
+
+    def estimates(
+        self, dots: Tensor, points: Tensor, pins: Tensor, forbidden: Tensor
+    ) -> list[Estimate]:
+        """The estimate after the opening blocks, and after each round.
+
+        `dots` lie along the lines, a pixel apart. `pins` (B, 2, N, 3) holds a known flow and 1 for
+        pinned points, else zeros. `forbidden` is subtracted from the score of each pair of points.
+        """
+        levels = _pyramid(dots)
+        theirs = [_other(x.unflatten(0, (-1, 2))).flatten(0, 1) for x in levels[:FINE_LEVELS]]
+        flow, pinned = pins[..., :2], pins[..., 2:]
+        patches = self._patches(levels, points)
+        features = [patches, points * (2 / CANVAS) - 1, flow / 64, (flow / 8).asinh(), 3 * pinned]
+        embedded = self.embed(torch.cat(features, dim=-1))
+        state, patches = embedded.float(), patches[..., : FINE_LEVELS * PATCH**2]
+        estimates: list[Estimate] = []
+        for blocks, update in [(self.opening, self.first_update)] + [
+            (self.closing, self.update)
+        ] * self.rounds:
+            own = self._places(points, points + flow, embedded)
+            mirrored = self._places(points + flow, points, embedded)
+            for block in blocks:
+                state = block(state, own, mirrored)
+            match, estimate = update(state, points, flow, own, forbidden)
+            estimates.append(estimate._replace(flow=estimate.flow.lerp(pins[..., :2], pinned)))
+            if len(estimates) <= self.rounds:
+                flow = estimates[-1].flow.detach()
+                doubt = ((match[..., :2] - flow) / 8).asinh()
+                landing = self._patches(theirs, points + flow)
+                features = [
+                    patches,
+                    landing,
+                    flow / 32,
+                    (flow / 8).asinh(),
+                    doubt,
+                    match[..., 2:],
+                    pinned,
+                ]
+                state = state + self.check(torch.cat(features, dim=-1))
+        return estimates
+
+    def forward(
+        self, dots: Tensor, points: Tensor, pins: Tensor, forbidden: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        flow, bends, shown, right, _ = self.estimates(dots, points, pins, forbidden)[-1]
+        return flow, bends, shown.sigmoid(), right.sigmoid()
+
+
+def _frequencies(heads: int) -> Tensor:
+    """(heads, 4, HEAD / 2) waves over a point's place in its own key and in the other.
+
+    In each head, eight waves follow its own place, three its flow, two its other place and three
+    nothing. Heads go from wide to narrow.
+    """
+    pairs = HEAD // 2
+    mix = torch.tensor([[1.0, 0]] * 8 + [[-1, 1]] * 3 + [[0, 1]] * 2 + [[0, 0]] * 3)
+    order = torch.arange(heads * pairs).view(heads, pairs)
+    direction = 2.39996 * order  # The golden angle spreads the directions evenly.
+    octave = torch.linspace(0.6, -1.8, heads)[:, None] + 3.2 * (order * 0.7549 % 1)
+    waves = (
+        torch.stack([direction.cos(), direction.sin()], dim=1)
+        * (2 * torch.pi / 110)
+        / 2 ** octave[:, None]
+    )
+    return torch.cat([waves * mix[:, 0], waves * mix[:, 1]], dim=1)

@@ -1,0 +1,1 @@
+"""Line drawings with exact correspondence, generated from rigs and from procedural actors."""
