@@ -1,0 +1,108 @@
+"""Train or fine-tune the refine network or SAIN on prepared samples."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import torch
+from inktween.arrays import Array
+from inktween.errors import InktweenError
+from inktween.networks.base import Network, network_class, read_network
+from inktween.networks.devices import chosen_device
+from inktween.networks.refine import PAPER, Refine
+from inktween.networks.weights import SHIPPED
+
+from training.crops import Crops, crop_losses
+from training.gaps import Gaps, gap_losses
+from training.loop import Schedule, train
+
+Samples = list[dict[str, Array]]
+HELD_OUT = 12  # Every so many samples, one is kept for validation.
+
+
+def read_samples(folder: Path) -> tuple[Samples, Samples]:
+    """Those to train on and those to validate on. A lone sample is both."""
+    with ThreadPoolExecutor() as pool:
+        samples = list(pool.map(lambda path: dict(np.load(path)), sorted(folder.glob("[!.]*.npz"))))
+    if not samples:
+        raise InktweenError(f"No prepared samples in {folder}: run training.prepare first")
+    return [x for i, x in enumerate(samples) if i % HELD_OUT] or samples, samples[::HELD_OUT]
+
+
+def fit(network: Network, prepared: Path, out: Path, schedule: Schedule, size: int) -> None:
+    """Trains on the network's device, in batches of `size`."""
+    device = next(network.parameters()).device.type
+    splits = read_samples(prepared)
+    crops, held_crops = (Crops(samples, device) for samples in splits)
+    print(f"{len(splits[0])} gaps and {crops.count} crops to train on, on {device}")
+    if not isinstance(network, Refine):
+        batches = (crops.batch(size) for _ in count())
+        train(network, batches, crop_losses, schedule, out, held_crops.validate)
+        return
+    gaps, held_gaps = (Gaps(samples, device) for samples in splits)
+    train(
+        network,
+        ((gaps.batch(size), crops.batch(size)) for _ in count()),
+        lambda net, batch: gap_losses(net, batch[0]) | crop_losses(net, batch[1]),
+        schedule,
+        out,
+        lambda net: held_gaps.validate(net) | held_crops.validate(net, "score.unet"),
+    )
+
+
+def _starting_network(name: str, start: str) -> Network:
+    if start == "new":
+        return network_class(name)()
+    if start == "paper" and name == "refine":
+        return Refine(**PAPER)
+    return read_network(
+        name, SHIPPED / f"{name}.safetensors" if start == "shipped" else Path(start)
+    )
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", choices=["refine", "sain"])
+    parser.add_argument("prepared", type=Path, help="the folder that training.prepare wrote")
+    parser.add_argument("-o", "--out", type=Path, required=True, help="a run here is resumed")
+    parser.add_argument(
+        "--start",
+        default="shipped",
+        help="shipped (default), a .safetensors file, new, or paper: a new refine at 14 M",
+    )
+    limit = parser.add_mutually_exclusive_group(required=True)
+    limit.add_argument("--seconds", type=float, default=math.inf)
+    limit.add_argument("--steps", type=int, default=math.inf)
+    parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+    parser.add_argument("--batch", type=int, help="default: 32 on CUDA, 4 on the CPU")
+    parser.add_argument("--rate", type=float, help="default: 0.001 when new, else 0.0001")
+    parser.add_argument("--checks", type=int, default=Schedule.checks, help="validations and saves")
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args(arguments)
+    if min(args.seconds, args.steps, args.checks) <= 0:
+        parser.error("--seconds, --steps and --checks must be above zero")
+    rate = args.rate or (1e-3 if args.start in ("new", "paper") else 1e-4)
+    schedule = Schedule(args.seconds, args.steps, rate, args.seed, args.checks)
+    try:
+        device = chosen_device(args.device)
+        torch.manual_seed(args.seed)
+        network = _starting_network(args.model, args.start).to(device)
+        fit(
+            network,
+            args.prepared,
+            args.out,
+            schedule,
+            args.batch or (32 if device == "cuda" else 4),
+        )
+    except InktweenError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()
