@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
@@ -18,6 +20,12 @@ def sample(image: Array, x: Floats, y: Floats, method: int = cv2.INTER_LINEAR) -
     return values.reshape(grid.shape[1], -1)[: x.size].reshape(x.shape + image.shape[2:])
 
 
+def look_up(image: Array, points: Floats) -> Array:
+    """The values of the pixels nearest to (N, 2) points."""
+    x, y = np.clip(np.rint(points), 0, np.array(image.shape[1::-1]) - 1).astype(np.intp).T
+    return image[y, x]
+
+
 def nearest(mask: Mask) -> Ints:
     """(H, W) for each pixel, the flat index of the nearest pixel of `mask`, which has one."""
     _, labels = cv2.distanceTransformWithLabels(
@@ -25,6 +33,15 @@ def nearest(mask: Mask) -> Ints:
     )
     labels -= 1
     return np.flatnonzero(mask).astype(np.int32)[labels]
+
+
+def components(mask: Mask, connectivity: int = 8) -> tuple[int, Array]:
+    """One more than the number of connected pieces, and each pixel's, counted from 1."""
+    return cv2.connectedComponents(mask.view(np.uint8), connectivity=connectivity)
+
+
+def blurred(image: Array, sigma: float) -> Array:
+    return cv2.GaussianBlur(image, (0, 0), sigma)
 
 
 def pixel_list(mask: Mask) -> tuple[Ints, Floats]:
@@ -36,3 +53,64 @@ def pixel_list(mask: Mask) -> tuple[Ints, Floats]:
 def centres_of(index: Ints, width: int) -> Floats:
     """(N, 2) the centres of the pixels with these flat indices."""
     return np.stack(np.divmod(index, width)[::-1], axis=-1).astype(float)
+
+
+def has_alpha(pixels: Array) -> bool:
+    """Pixels have their channels last: grey, grey and alpha, RGB or RGBA."""
+    return pixels.shape[-1] % 2 == 0
+
+
+def premultiplied(stored: Array) -> Floats:
+    """Stored pixels (..., C) as float32 in 0..1, with colour multiplied by alpha."""
+    pixels = np.multiply(stored, np.float32(1 / np.iinfo(stored.dtype).max), dtype=np.float32)
+    for channel in range(pixels.shape[-1] - 1) if has_alpha(pixels) else ():
+        pixels[..., channel] *= pixels[..., -1]
+    return pixels
+
+
+def store(pixels: Floats, behind: Array) -> Array:
+    """Premultiplied pixels in the form of `behind`, whose colour they keep where invisible."""
+    full = np.iinfo(behind.dtype).max
+    pixels = np.clip(pixels, 0, 1)
+    if has_alpha(pixels):
+        alpha = pixels[..., -1]
+        unseen, gain = alpha < 0.5 / full, 1 / np.maximum(alpha, 0.5 / full)
+        for channel in range(pixels.shape[-1] - 1):
+            seen = np.minimum(pixels[..., channel] * gain, 1)
+            pixels[..., channel] = np.where(unseen, behind[..., channel] / np.float32(full), seen)
+    return (pixels * full + 0.5).astype(behind.dtype)
+
+
+def resized(image: Array, shape: tuple[int, ...]) -> Array:
+    """The image with another height and width, averaged when it shrinks."""
+    if image.shape[:2] == shape[:2]:
+        return image
+    if image.dtype == bool:
+        return resized(image * np.uint8(255), shape) > 127
+    method = cv2.INTER_AREA if shape[0] < image.shape[0] else cv2.INTER_LINEAR
+    result = cv2.resize(image, (shape[1], shape[0]), interpolation=method)
+    return result.reshape(shape[:2] + image.shape[2:])
+
+
+def shrunk(shape: tuple[int, ...], longest: float) -> tuple[int, int]:
+    """A height and width in proportion to `shape`, neither above `longest`."""
+    zoom = min(1, longest / max(shape[:2]))
+    return max(1, round(shape[0] * zoom)), max(1, round(shape[1] * zoom))
+
+
+def dilated(image: Array, radius: float) -> Array:
+    """The maximum over a disc, approximated by an octagon, which is far quicker."""
+    return _swept(cv2.dilate, image, radius)
+
+
+def eroded(image: Array, radius: float) -> Array:
+    return _swept(cv2.erode, image, radius)
+
+
+def _swept(sweep: Callable[..., Array], image: Array, radius: float) -> Array:
+    if image.dtype == bool:
+        return _swept(sweep, image.view(np.uint8), radius).view(bool)
+    square = round(0.41 * radius)
+    image = sweep(image, np.ones((2 * square + 1, 2 * square + 1), np.uint8))
+    cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+    return sweep(image, cross, iterations=round(radius) - square)

@@ -19,8 +19,8 @@ from inktween.raster.along import neighbours
 from inktween.raster.pixels import pixel_list, sample
 
 TRACE = 0.01  # Less ink than this is no ink.
-THINNEST = 0.2  # A line squeezed to less of its width is no longer drawn.
 BATCH = 1_000_000  # Candidate pixels examined at once; this bounds the memory.
+_METHODS = cv2.INTER_LINEAR, cv2.INTER_CUBIC
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,10 @@ class Deposit:
         best[pixels] = 0
         np.maximum.at(best, pixels, ranks)
         winners = np.flatnonzero(best[pixels] == ranks)
-        return cls(*(column[winners] for column in columns))
+        return cls(*columns).chosen(winners)
+
+    def chosen(self, which: Ints | Mask) -> Deposit:
+        return Deposit(*(getattr(self, column.name)[which] for column in fields(self)))
 
     def image(self, shape: tuple[int, ...]) -> Floats:
         frame = np.zeros(shape, np.float32)
@@ -98,7 +101,7 @@ class Ribbon:
         starts = np.flatnonzero((lines.continues | opens) & (self.reach > 0))
         ends = starts + lines.continues[starts]
         spread = np.maximum(spread[starts], spread[ends])
-        drawn = spread > THINNEST
+        drawn = spread > 0
         starts, ends, spread = starts[drawn], ends[drawn], spread[drawn]
 
         radii = (self.reach[starts] * spread)[:, None]
@@ -145,7 +148,9 @@ class Ribbon:
         segment, aside, distance = segment[kept], aside[kept], distance[kept]
         along = foot[kept] * (rest_length / np.maximum(length, 1e-6))[segment]
         source = rest[starts][segment] + rest_heading[segment] * (along + aside)
-        ink = np.minimum(sample(self.ink, source.real, source.imag, cv2.INTER_CUBIC), 1)
+        # Linear sampling alone softens a line, and cubic adds ink once its ringing is clipped.
+        soft, sharp = (sample(self.ink, source.real, source.imag, method) for method in _METHODS)
+        ink = np.minimum((soft + sharp) / 2, 1)
 
         # Beyond its own body a line leaves the ink of lines that it met in the key.
         clearance = sample(self.clearance, source.real, source.imag, cv2.INTER_NEAREST)

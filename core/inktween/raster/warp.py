@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from inktween.arrays import Floats
-from inktween.lines import read_at
+from inktween.arrays import Floats, Ints
+from inktween.lines import Lines, read_at
 from inktween.motion import Motion
+from inktween.raster.along import neighbours, relaxed
 from inktween.raster.pixels import centres_of, nearest
 from inktween.raster.ribbon import Deposit, Ribbon
+from inktween.raster.tidy import line_weights, piece_areas, without_crumbs
 
 FARTHEST = 16.0  # Pixels from a centre line within which `align` takes ink to be part of it.
-MOST_SPREAD = 3.0  # A greater ratio of widths is a mismatch or a junction, not a change of weight.
+GROWTH = 4.0  # A greater ratio of widths is a mismatch, not a change of weight.
+STEADY = 14  # Points either way, over which a change of weight or colour is evened out.
 
 
 @dataclass(frozen=True)
@@ -31,49 +35,82 @@ class Aligned:
     frame: Floats  # (H, W) the result without a network
 
 
+@dataclass(frozen=True)
+class MovingInk:
+    """Both keys' ink on their tracks; all that `align` needs and that does not depend on time."""
+
+    ribbons: Sequence[Ribbon]
+    motion: Motion  # in the ribbons' pixels
+    growth: Sequence[Floats]  # for each key (P,): its lines' width in the other, over their own
+
+    @classmethod
+    def of(cls, ribbons: Sequence[Ribbon], motion: Motion) -> MovingInk:
+        scales = [np.log(np.maximum(ribbon.widths, 0.5)) for ribbon in ribbons]
+        changes = line_changes(ribbons, motion, scales)
+        return cls(ribbons, motion, [np.exp(change).clip(1 / GROWTH, GROWTH) for change in changes])
+
+    @cached_property
+    def width(self) -> float:
+        """The usual width of the lines."""
+        widths = np.concatenate([ribbon.widths[ribbon.reach > 0] for ribbon in self.ribbons])
+        return float(np.median(widths)) if len(widths) else 1.0
+
+    @cached_property
+    def _piece_areas(self) -> list[Ints]:
+        return [piece_areas(ribbon) for ribbon in self.ribbons]
+
+    def laid(self, side: int, t: float, weights: Floats | float = 1.0) -> Deposit:
+        """One key's ink at time `t`, with its lines' widths multiplied by the weights."""
+        ribbon, spread = self.ribbons[side], 1 + elapsed(side, t) * (self.growth[side] - 1)
+        own = ribbon.lines.points
+        # Jitter in the motion that is finer than a line is wide would only fray its edges.
+        step = float(np.median(ribbon.lines.masses)) if len(own) else 1.0
+        rounds = min(0.7 * (self.width / step) ** 2, 60)
+        shifts = Lines(self.motion.tracks[side].at(t) - own, ribbon.lines.offsets)
+        return ribbon.laid(
+            own + relaxed(shifts, round(rounds)).points, spread * weights, ribbon.ink.shape
+        )
+
+    def shown(self, t: float) -> list[Deposit]:
+        """The ink that each key gives to the frame at time `t`."""
+        weights = [line_weights(self.motion, side, t, self.width) for side in (0, 1)]
+        deposits = [self.laid(side, t, weights[side]) for side in (0, 1)]
+        shape = self.ribbons[0].ink.shape
+        return without_crumbs(deposits, weights, self._piece_areas, self.motion, shape, self.width)
+
+    def aligned(self, t: float) -> Aligned:
+        ink0, ink1 = (ribbon.ink for ribbon in self.ribbons)
+        whole = [self.laid(side, t) for side in (0, 1)]
+        warped0, warped1 = (deposit.image(ink0.shape) for deposit in whole)
+        flow0, flow1 = _flow(whole[0], warped0), _flow(whole[1], warped1)
+        frame = np.maximum(*(deposit.image(ink0.shape) for deposit in self.shown(t)))
+        # The nearer key is preferred unless the other explains the frame clearly better.
+        misses = np.abs(warped1 - frame) - np.abs(warped0 - frame)
+        fusion = (misses > (-0.05 if t <= 0.5 else 0.05)).astype(np.float32)
+        return Aligned(ink0, ink1, flow0, flow1, warped0, warped1, fusion, frame)
+
+
 def align(ink0: Floats, ink1: Floats, motion: Motion, t: float) -> Aligned:
     """Bring two keys to time `t`. The motion is in the pixels of the ink."""
     first, last = motion.tracks
     ribbons = Ribbon.of(ink0, first.lines, FARTHEST), Ribbon.of(ink1, last.lines, FARTHEST)
-    return align_ribbons(ribbons, motion, t)
+    return MovingInk.of(ribbons, motion).aligned(t)
 
 
-def align_ribbons(ribbons: Sequence[Ribbon], motion: Motion, t: float) -> Aligned:
-    """`align` for keys that are already shared out among their tracks, as for many times."""
-    shape = ribbons[0].ink.shape
-    flows, warped, shown = [], [], []
-    for side, (ribbon, tracks) in enumerate(zip(ribbons, motion.tracks, strict=True)):
-        points, spread = tracks.at(t), spread_at(ribbons, motion, side, t)
-        whole = ribbon.laid(points, spread, shape)
-        flows.append(_flow(whole, shape))
-        warped.append(whole.image(shape))
-        shown.append(ribbon.laid(points, spread * motion.shown(t)[side], shape).image(shape))
-    frame = np.maximum(*shown)
-    # The nearer key is preferred unless the other explains the frame clearly better.
-    misses = np.abs(warped[1] - frame) - np.abs(warped[0] - frame)
-    fusion = (misses > (-0.05 if t <= 0.5 else 0.05)).astype(np.float32)
-    return Aligned(
-        ribbons[0].ink, ribbons[1].ink, flows[0], flows[1], warped[0], warped[1], fusion, frame
-    )
-
-
-def spread_at(ribbons: Sequence[Ribbon], motion: Motion, side: int, t: float) -> Floats:
-    """(P,) the factor that takes one key's line widths toward their partners' by time `t`."""
-    own = ribbons[side].widths
-    there = partner_values(ribbons, motion, side, [ribbon.widths for ribbon in ribbons])
-    ratio = np.clip(there / np.maximum(own, 1e-9), 1 / MOST_SPREAD, MOST_SPREAD)
-    return 1 + elapsed(side, t) * (ratio - 1)
-
-
-def partner_values(
-    ribbons: Sequence[Ribbon], motion: Motion, side: int, values: Sequence[Floats]
-) -> Floats:
-    """What each point's line has in the other key; its own value where there is no such line."""
-    tracks, result = motion.tracks[side], values[side].copy()
-    shared = np.flatnonzero(tracks.shared)
-    shared = shared[read_at(1.0 * (ribbons[1 - side].reach > 0), tracks.partners[shared]) > 0.99]
-    result[shared] = read_at(values[1 - side], tracks.partners[shared])
-    return result
+def line_changes(
+    ribbons: Sequence[Ribbon], motion: Motion, values: Sequence[Floats]
+) -> list[Floats]:
+    """For each key, how a value (P, ...) of its lines differs in the other; 0 with no partner."""
+    changes = []
+    for side, tracks in enumerate(motion.tracks):
+        change = np.zeros_like(values[side])
+        shared = np.flatnonzero(tracks.shared & (ribbons[side].reach > 0))
+        shared = shared[ribbons[1 - side].reach[tracks.partners[shared].astype(np.intp)] > 0]
+        change[shared] = read_at(values[1 - side], tracks.partners[shared]) - values[side][shared]
+        # Both values are disturbed wherever another line meets this one.
+        steady = np.sort(neighbours(tracks.lines, change, STEADY), axis=0)[STEADY]
+        changes.append(neighbours(tracks.lines, steady, STEADY // 2).mean(axis=0))
+    return changes
 
 
 def elapsed(side: int, t: float) -> float:
@@ -81,10 +118,10 @@ def elapsed(side: int, t: float) -> float:
     return min(max(1 - t if side else t, 0.0), 1.0)
 
 
-def _flow(deposit: Deposit, shape: tuple[int, ...]) -> Floats:
+def _flow(deposit: Deposit, warped: Floats) -> Floats:
     """The backward flow of the ink, and for every other pixel that of the nearest ink."""
-    flow = np.zeros((shape[0] * shape[1], 2), np.float32)
+    flow = np.zeros((warped.size, 2), np.float32)
     if not len(deposit.pixels):
-        return flow.reshape(*shape, 2)
-    flow[deposit.pixels] = deposit.sources - centres_of(deposit.pixels, shape[1])
-    return flow.take(nearest(deposit.image(shape) > 0), axis=0)
+        return flow.reshape(*warped.shape, 2)
+    flow[deposit.pixels] = deposit.sources - centres_of(deposit.pixels, warped.shape[1])
+    return flow.take(nearest(warped > 0), axis=0)

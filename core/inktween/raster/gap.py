@@ -1,0 +1,112 @@
+"""The inbetweens of two pictures."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from inktween.arrays import Array, Floats, Mask
+from inktween.motion import Matches, Motion
+from inktween.options import Options
+from inktween.paths import smoothed
+from inktween.pins import NO_PINS, Pins
+from inktween.pipeline import estimate_motion
+from inktween.raster.checks import checked_keys, checked_pins, checked_times
+from inktween.raster.finishing import finished_frames
+from inktween.raster.flats import FlatLayer
+from inktween.raster.held import with_held_lines
+from inktween.raster.keys import Key, separate
+from inktween.raster.linework import LineLayer
+from inktween.raster.painted import as_painted, with_counterparts
+from inktween.raster.paper import blank_between
+from inktween.raster.pixels import dilated, look_up
+from inktween.raster.placement import Placement
+
+Beside = tuple[Motion, float]  # a neighbouring gap's `pixel_motion`, and its length over this one's
+
+
+class ImageGap:
+    """The gap between two images of one shape and type: (H, W) or (H, W, C), uint8 or uint16.
+
+    `motion` is on the page, which `to_page` takes pixels to. Pins and matches are in pixels.
+    """
+
+    def __init__(
+        self,
+        first: Array,
+        last: Array,
+        pins: Pins | Floats | None = None,
+        options: Options | None = None,
+    ) -> None:
+        self._images = checked_keys(first, last)
+        self._given_shape, self._options = np.shape(first), options or Options()
+        pins = NO_PINS if pins is None else checked_pins(pins, self._given_shape)
+        self._window, self._pen, keys = separate(self._images)
+        self._keys = self._with_held_lines(keys)
+        self.to_page = Placement.onto_page(np.concatenate([key.lines.points for key in keys]))
+        pins = pins.mapped(self.to_page.points)
+        lines0, lines1 = (self.to_page.lines(key.lines) for key in self._keys)
+        self._matched = estimate_motion(lines0, lines1, pins, self._options)
+        self.confidence = self._matched.confidence
+        painted = [
+            self._under(key.painted, self.to_page.inverse.points(tracks.lines.points))
+            for key, tracks in zip(keys, self._matched.tracks, strict=True)
+        ]
+        self._painted = with_counterparts(self._matched, painted)
+        self.motion = as_painted(self._matched, self._painted, pins)
+        self.pixel_motion = self.to_page.inverse.motion(self.motion)
+        self.matches: Matches = self.pixel_motion.matches
+        self._unchanged = np.array_equal(first, last) and not len(pins.ends)
+
+    def smooth_through(self, before: Beside | None, after: Beside | None) -> None:
+        """Bend the paths for `path="smooth"`. Call it once, before any frame is drawn."""
+        earlier, later = (own and (self.to_page.motion(own[0]), own[1]) for own in (before, after))
+        self.motion = smoothed(self.motion, earlier, later)
+
+    def at(self, t: float) -> Array:
+        """The inbetween at a time in 0..1."""
+        return next(self.frames([t]))
+
+    def frames(self, times: Sequence[float]) -> Iterator[Array]:
+        """The inbetweens at these times, one by one."""
+        times = checked_times(times)
+        drawn = [] if self._unchanged else [t for t in times if 0 < t < 1]
+        finishes: Iterator[tuple[Floats, Floats]] = iter(())
+        if self._options.model != "none" and drawn and self.lines.can_be_finished:
+            study = self.lines.study
+            aligned = ((t, study.aligned(t)) for t in drawn)
+            finishes = finished_frames(aligned, study.motion, self._options)
+        for t in times:
+            if t in drawn:
+                frame = blank_between(self._keys[0].blank, self._keys[1].blank, t)
+                self._flats.draw(frame, t)
+                self.lines.draw(frame, t, next(finishes, None))
+            else:
+                frame = self._images[t > 0.5].copy()
+            yield frame.reshape(self._given_shape)
+
+    @cached_property
+    def lines(self) -> LineLayer:
+        motion, shape = self.to_page.inverse.motion(self.motion), self._images[0].shape
+        partnered = [tracks.shared for tracks in self._matched.tracks]
+        return LineLayer(
+            self._keys, self._window, shape, self._pen, motion, partnered, self._painted
+        )
+
+    @cached_property
+    def _flats(self) -> FlatLayer:
+        shape = self._images[0].shape
+        return FlatLayer(self._keys, self._window, shape, self._pen, self.motion, self.to_page)
+
+    def _under(self, mask: Mask, points: Floats) -> Mask:
+        """A mask of the window, at points of the picture."""
+        return look_up(mask, points - self._window.origin)
+
+    def _with_held_lines(self, keys: Sequence[Key]) -> list[Key]:
+        first, last = (self._window.of(image) for image in self._images)
+        changed = np.logical_or.reduce(np.moveaxis(first != last, 2, 0), axis=0)
+        changed = dilated(changed, (self._pen.width + 2) * self._pen.zoom)
+        still0, still1 = (~self._under(changed, key.lines.points) for key in keys)
+        return with_held_lines(keys[0], keys[1], (still0, still1), 2.4 * self._pen.zoom)

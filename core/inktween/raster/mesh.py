@@ -1,0 +1,105 @@
+"""Flat colour, carried on a mesh of triangles that hangs between a key's lines."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from scipy.spatial import Delaunay
+
+from inktween.arrays import Floats, Ints, Mask
+from inktween.fields import carried_knots
+from inktween.lines import Lines, lengths
+from inktween.motion import Tracks, knot_weights
+from inktween.raster.paper import tone_of
+from inktween.raster.pixels import look_up
+from inktween.raster.placement import Placement, Window
+from inktween.sketch import one_per_cell
+
+NODE_SPACING = 5.0  # Page pixels between the nodes on lines.
+RIM_NODES = 12  # Along each side of the window.
+STRIP = 100_000  # Pixels drawn at once; few enough to stay in the processor's cache.
+
+
+@dataclass(frozen=True)
+class Mesh:
+    nodes: Floats  # (N, 2) in the pixels of the key's flats
+    knots: Floats  # (K, N, 2) their paths, in the picture's pixels
+    triangles: Ints  # (T, 3)
+    filled: Mask  # (T,) whether a triangle has colour in it, or bare paper
+
+    @classmethod
+    def of(
+        cls,
+        flats: Floats,
+        window: Window,
+        shape: tuple[int, ...],
+        tracks: Tracks,
+        side: int,
+        to_page: Placement,
+    ) -> Mesh:
+        """The mesh of key `side`, whose flats fill a window of a picture of `shape`."""
+        points = tracks.lines.points
+        knots = tracks.knots[:, one_per_cell(points, NODE_SPACING) if len(points) else slice(0)]
+        knots = to_page.inverse.points(knots)
+        # Colour that runs off the picture is continued, as it may move into view.
+        beyond = np.ptp(knots, axis=0).max(initial=0)
+        low = window.origin - 1 - beyond * (window.origin == 0)
+        high = np.array([window.right, window.bottom])
+        high = high + beyond * (high == shape[1::-1])
+        corners = np.array([low, (high[0], low[1]), high, (low[0], high[1]), low])
+        rim = Lines.of([corners]).subdivided((high - low).max() / RIM_NODES)[0].points[:-1]
+        rim_knots = to_page.inverse.points(carried_knots(tracks, side, to_page.points(rim)))
+        knots = np.concatenate([knots, rim_knots], axis=1)
+        nodes = knots[-side] - window.origin
+        triangles = Delaunay(nodes).simplices
+        filled = tone_of(look_up(flats, nodes[triangles].mean(axis=1))) > 0.05
+        return cls(nodes, knots, triangles, filled)
+
+    def drawn(
+        self, flats: Floats, t: float, shape: tuple[int, ...], *, hard: bool
+    ) -> Iterator[tuple[Window, Floats]]:
+        """The flats at time `t`, strip by strip, in a picture of `shape`."""
+        moved = np.tensordot(knot_weights(t), self.knots, 1)
+        window = Window.around(moved, 0, shape)
+        owners, table = self._owners(moved - window.origin, window.shape)
+        y, x = (np.arange(side, dtype=np.float32) for side in window.shape)
+        method = cv2.INTER_NEAREST if hard else cv2.INTER_LINEAR
+        height = STRIP // len(x) + 1
+        for top in range(0, len(y), height):
+            rows = slice(top, top + height)
+            source_x, source_y = (
+                np.clip(a * x + b * y[rows, None] + c, low, high)
+                for a, b, c, low, high in (axis.take(owners[rows], axis=1) for axis in table)
+            )
+            strip = cv2.remap(flats, source_x, source_y, method, borderMode=cv2.BORDER_REPLICATE)
+            strip = np.asarray(strip, np.float32).reshape(*source_x.shape, -1)
+            strip[owners[rows] == 0] = 0
+            top += window.top
+            yield replace(window, top=top, bottom=top + len(strip)), strip
+
+    def _owners(self, moved: Floats, shape: tuple[int, int]) -> tuple[Ints, Floats]:
+        """Each pixel's triangle, numbered from 1, and a table (2, 5, T + 1) of their maps.
+
+        A source's x, and then its y, is a * x + b * y + c, between a least and a greatest value.
+        """
+        before, after = self.nodes[self.triangles], moved[self.triangles]
+        corners = np.concatenate([after, np.ones_like(after[..., :1])], axis=2)
+        areas = np.linalg.det(corners)  # All are positive in the key.
+        # Where the mesh folds, colour covers paper, and what keeps its shape covers what does not.
+        sides = [lengths(p - np.roll(p, 1, axis=1)) + 1 for p in (before, after)]
+        strain = np.abs(np.log(sides[1] / sides[0])).max(axis=1)
+        order = np.lexsort((-strain, areas > 0, self.filled & (areas > 0)))
+        order = order[np.abs(areas[order]) > 1e-3]
+        owners = np.zeros(shape, np.int32)
+        for number, outline in enumerate(np.rint(after[order] * 16).astype(np.int32), 1):
+            cv2.fillConvexPoly(owners, outline, [number], cv2.LINE_8, 4)
+
+        before = before[order]
+        table = np.zeros((len(order) + 1, 5, 2), np.float32)
+        table[1:, :3] = np.linalg.solve(corners[order], before)
+        # A sliver's map runs wild in the pixels that it only grazes, so each is kept to its source.
+        table[1:, 3], table[1:, 4] = before.min(axis=1) - 1, before.max(axis=1) + 1
+        return owners, table.transpose(2, 1, 0).copy()

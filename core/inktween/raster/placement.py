@@ -1,0 +1,106 @@
+"""The pixel grids that a gap is worked on, and the way from one to another."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from inktween.arrays import Array, Floats
+from inktween.lines import PAGE, Lines
+from inktween.motion import Motion
+from inktween.plane import FILLED
+
+SMALLEST = 40  # A drawing of fewer pixels is not enlarged to fill the page.
+
+
+@dataclass(frozen=True)
+class Window:
+    """A rectangle of whole pixels; `right` and `bottom` lie just outside it."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @classmethod
+    def around(cls, points: Array, margin: float, shape: tuple[int, ...]) -> Window:
+        """The pixels of an image of `shape` near the points' bounds; at least one."""
+        limit = np.array(shape[1::-1])
+        low = np.clip(np.floor(points.min(axis=0) - margin), 0, limit - 1)
+        high = np.clip(np.ceil(points.max(axis=0) + margin) + 1, low + 1, limit)
+        return cls(*(int(side) for side in (*low, *high)))
+
+    @classmethod
+    def whole(cls, shape: tuple[int, ...]) -> Window:
+        return cls(0, 0, shape[1], shape[0])
+
+    @property
+    def corners(self) -> Floats:
+        """(2, 2) the centres of its first and last pixels."""
+        return np.array([(self.left, self.top), (self.right - 1, self.bottom - 1)], float)
+
+    @property
+    def origin(self) -> Floats:
+        return self.corners[0]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.bottom - self.top, self.right - self.left
+
+    def of(self, image: Array) -> Array:
+        return image[self.top : self.bottom, self.left : self.right]
+
+    def within(self, outer: Window) -> Window:
+        """This window in the pixels of another."""
+        x, y = outer.left, outer.top
+        return Window(self.left - x, self.top - y, self.right - x, self.bottom - y)
+
+    def placed(self, image: Array, shape: tuple[int, ...]) -> Array:
+        """An empty image of `shape` with `image` in this window."""
+        larger = np.zeros(shape, image.dtype)
+        self.of(larger)[:] = image
+        return larger
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Takes points to another grid: `points * zoom + shift`."""
+
+    zoom: Floats | float
+    shift: Floats
+
+    @classmethod
+    def onto_page(cls, points: Floats) -> Placement:
+        if not len(points):
+            return cls(1.0, np.zeros(2))
+        low, high = points.min(axis=0), points.max(axis=0)
+        zoom = FILLED * PAGE / max((high - low).max(), SMALLEST)
+        return cls(zoom, PAGE / 2 - (low + high) / 2 * zoom)
+
+    @classmethod
+    def resizing(cls, window: Window, shape: tuple[int, ...]) -> Placement:
+        """From an image to its `window`, resized to `shape`."""
+        zoom = np.divide(shape[1::-1], window.shape[::-1])
+        return cls(zoom, (0.5 - window.origin) * zoom - 0.5)
+
+    @property
+    def inverse(self) -> Placement:
+        return Placement(1 / self.zoom, -self.shift / self.zoom)
+
+    def then(self, other: Placement) -> Placement:
+        return Placement(self.zoom * other.zoom, other.points(self.shift))
+
+    def points(self, points: Floats) -> Floats:
+        return points * self.zoom + self.shift
+
+    def lines(self, lines: Lines) -> Lines:
+        return Lines(self.points(lines.points), lines.offsets)
+
+    def motion(self, motion: Motion) -> Motion:
+        first, last = (
+            replace(tracks, lines=self.lines(tracks.lines), knots=self.points(tracks.knots))
+            for tracks in motion.tracks
+        )
+        matches = replace(motion.matches, ends=self.points(motion.matches.ends))
+        return replace(motion, tracks=(first, last), matches=matches)

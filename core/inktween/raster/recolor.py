@@ -1,0 +1,82 @@
+"""Flat areas whose colour differs between the keys, so that it can change gradually."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from inktween.arrays import Floats, Ints
+from inktween.raster.paper import tone_of
+from inktween.raster.pixels import (
+    components,
+    dilated,
+    look_up,
+    nearest,
+    pixel_list,
+    resized,
+    shrunk,
+)
+
+SIZE = 400  # Areas are found on pictures this small.
+EVEN = 0.02  # Colour changes by less than this from pixel to pixel, inside an area.
+SAME_AREA = 0.6  # Two areas are one if this share of each lands in the other.
+NOTICED = 0.02  # A smaller change is left to the change of keys at the midpoint.
+
+
+def color_changes(
+    flats: tuple[Floats, Floats], move: Callable[[Floats, int], Floats]
+) -> list[Floats | None]:
+    """For each key's flats, what to add to them to give the other key's colours, if anything.
+
+    `move(points, side)` takes points from key `side`'s flats to the other's.
+    """
+    shape = shrunk(flats[0].shape, SIZE)
+    zoom = shape[0] / flats[0].shape[0]
+    labels, colors = zip(*(_areas(resized(own, shape)) for own in flats), strict=True)
+    goals = []
+    for side in (0, 1):
+        index, points = pixel_list(labels[side] > 0)
+        index, points = index[:: len(index) // 3000 + 1], points[:: len(index) // 3000 + 1]
+        there = look_up(labels[1 - side], move(points / zoom, side) * zoom)
+        goals.append(_majority(labels[side].flat[index], there, len(colors[side])))
+
+    changes: list[Floats | None] = []
+    for side, goal in enumerate(goals):
+        paired = (goal > 0) & (goals[1 - side][goal] == np.arange(len(goal)))
+        change = (colors[1 - side][goal] - colors[side]) * paired[:, None]
+        if np.abs(change).max() < NOTICED:
+            changes.append(None)
+            continue
+        owners = labels[side].flat[nearest(labels[side] > 0)]
+        owners = cv2.resize(owners, flats[side].shape[1::-1], interpolation=cv2.INTER_NEAREST)
+        # A soft edge, which has only part of the area's colour, gets that part of the change.
+        share = np.minimum(
+            tone_of(flats[side]) / np.maximum(tone_of(colors[side]), EVEN)[owners], 1
+        )
+        changes.append(change[owners] * share[..., None])
+    return changes
+
+
+def _areas(flats: Floats) -> tuple[Ints, Floats]:
+    """Labels for the insides of the even areas, with 0 for edges and paper, and their colours."""
+    steps = np.zeros(flats.shape[:2], bool)
+    steps[1:] = tone_of(np.diff(flats, axis=0)) > EVEN
+    steps[:, 1:] |= tone_of(np.diff(flats, axis=1)) > EVEN
+    inside = ~dilated(steps, 1) & (tone_of(flats) > EVEN)
+    count, labels = components(inside, 4)
+    sums = np.stack([np.bincount(labels[inside], values, count) for values in flats[inside].T], 1)
+    sizes = np.maximum(np.bincount(labels[inside], minlength=count), 1)
+    return labels, (sums / sizes[:, None]).astype(np.float32)
+
+
+def _majority(own: Ints, other: Ints, count: int) -> Ints:
+    """For each of `count` labels, the other key's label that most of its samples have, or 0."""
+    pairs, votes = np.unique(np.column_stack([own, other]), axis=0, return_counts=True)
+    winners = pairs[
+        (votes >= SAME_AREA * np.bincount(own, minlength=count)[pairs[:, 0]]) & (votes > 3)
+    ]
+    goals = np.zeros(count, np.intp)
+    goals[winners[:, 0]] = winners[:, 1]
+    return goals

@@ -1,0 +1,74 @@
+"""Thinning a mask to one pixel, and reading the result as branches between nodes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from inktween.arrays import Floats, Ints, Mask
+from inktween.raster.pixels import centres_of
+
+_BITS = 1 << np.arange(8)
+
+
+def _removable() -> Mask:
+    """(2, 256) Guo and Hall's two passes, by the bits of eight neighbours clockwise from north."""
+    ring = (np.arange(256)[:, None] & _BITS) > 0
+    sides, corners = ring[:, ::2], ring[:, 1::2]
+    onward = corners | np.roll(sides, -1, axis=1)
+    crossings = (~sides & onward).sum(axis=1)
+    crowd = np.minimum(onward.sum(axis=1), (sides | corners).sum(axis=1))
+    north, north_east, east, south_east, south, south_west, west, north_west = ring.T
+    sheltered = np.stack(
+        [(south | south_west | ~north_west) & west, (north | north_east | ~south_east) & east]
+    )
+    return (crossings == 1) & (crowd >= 2) & (crowd <= 3) & ~sheltered
+
+
+_REMOVABLE = _removable()
+
+
+def thin(mask: Mask) -> tuple[Floats, list[list[int]]]:
+    """The skeleton's pixels (N, 2), and its branches as lists of them.
+
+    A branch runs between ends or junctions; a ring repeats its start, and a dot is one pixel.
+    """
+    grid = np.pad(mask, 1).ravel()
+    width = mask.shape[1] + 2
+    ring = np.array([-width, 1 - width, 1, width + 1, width, width - 1, -1, -width - 1])
+    pixels = np.flatnonzero(grid)
+    before = 0
+    while len(pixels) != before:
+        before = len(pixels)
+        for removable in _REMOVABLE:
+            codes = np.packbits(grid[pixels[:, None] + ring], axis=1, bitorder="little")[:, 0]
+            grid[pixels] = ~removable[codes]
+            pixels = pixels[grid[pixels]]
+
+    linked = grid[pixels[:, None] + ring]
+    sides = linked[:, ::2]
+    linked[:, 1::2] &= ~(sides | np.roll(sides, -1, axis=1))  # No short cuts across a corner.
+    others = np.searchsorted(pixels, (pixels[:, None] + ring)[linked])
+    return centres_of(pixels, width) - 1, _branches(linked.sum(axis=1), others)
+
+
+def _branches(degrees: Ints, others: Ints) -> list[list[int]]:
+    """Walk a graph in which node i is linked to its `degrees[i]` entries of `others`."""
+    starts = (np.cumsum(degrees) - degrees).tolist()
+    degree, other = degrees.tolist(), others.tolist()
+    walked = [False] * len(degree)
+    branches = [[dot] for dot in np.flatnonzero(degrees == 0).tolist()]
+    for node in np.argsort(degrees == 2, kind="stable").tolist():  # Rings come last.
+        if walked[node]:
+            continue
+        walked[node] = True
+        for step in other[starts[node] : starts[node] + degree[node]]:
+            if walked[step]:
+                continue
+            branch = [node, step]
+            while degree[step] == 2 and not walked[step]:
+                walked[step] = True
+                one, two = other[starts[step]], other[starts[step] + 1]
+                step = two if one == branch[-2] else one
+                branch.append(step)
+            branches.append(branch)
+    return branches

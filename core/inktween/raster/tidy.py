@@ -1,0 +1,70 @@
+"""Keeping lines whole and frames free of crumbs, where lines enter and leave."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from inktween.arrays import Array, Floats, Ints
+from inktween.lifetimes import Runs
+from inktween.motion import Motion
+from inktween.raster.along import neighbours
+from inktween.raster.pixels import components, look_up
+from inktween.raster.ribbon import Deposit, Ribbon
+
+LAPSE = 16  # Line widths. A shorter gap in one of the nearer key's lines is drawn over.
+CRUMB = 25  # Line widths. A shorter piece that has been cut off a drawing is left out.
+BODY = 0.4  # More ink than this connects pixels.
+
+
+def line_weights(motion: Motion, side: int, t: float, width: float) -> Floats:
+    """(P,) the share of its width that each point of a key is drawn with at time `t`.
+
+    A line tapers only so far: any thinner, and pixels would break it into dots.
+    """
+    shown = motion.shown(t)[side]
+    if side == (t > 0.5) and len(shown):
+        drawn = shown > 0.5
+        runs = Runs.of(motion.tracks[side].lines_at(t), drawn)
+        lapses = ~runs.opens & ~runs.closes & (runs.lengths < LAPSE * width)
+        shown = np.where(lapses[runs.owners] & ~drawn, 1, shown)
+    return np.where(shown > 0.5, 0.5 + shown / 2, 0)
+
+
+def piece_areas(ribbon: Ribbon) -> Ints:
+    """(P,) the area of the connected piece of a key's ink that each point is in."""
+    labels, areas = _pieces(ribbon.ink)
+    return areas[look_up(labels, ribbon.lines.points)]
+
+
+def without_crumbs(
+    deposits: Sequence[Deposit],
+    weights: Sequence[Floats],
+    key_areas: Sequence[Ints],
+    motion: Motion,
+    shape: tuple[int, ...],
+    width: float,
+) -> list[Deposit]:
+    """Both keys' ink, less the small pieces that cuts have parted from larger ones."""
+    labels, areas = _pieces(np.maximum(*(deposit.image(shape) for deposit in deposits)))
+    pieces = [labels.flat[deposit.pixels] for deposit in deposits]
+    cut, whole = np.zeros((2, len(areas)), bool)
+    for side, tracks in enumerate(motion.tracks):
+        carriers, own = deposits[side].carriers, pieces[side]
+        at_cut = ~tracks.shared | (neighbours(tracks.lines, weights[side], 2).min(axis=0) == 0)
+        cut[own[at_cut[carriers]]] = True
+        whole[own[key_areas[side][carriers] < 3 * areas[own]]] = True
+    crumbs = cut & ~whole & (areas < CRUMB * width**2)
+    crumbs[0] = False
+    return [deposit.chosen(~crumbs[own]) for deposit, own in zip(deposits, pieces, strict=True)]
+
+
+def _pieces(ink: Floats) -> tuple[Array, Ints]:
+    """The label of the piece of ink that each pixel is in or beside, or 0; and their areas."""
+    body = ink > BODY
+    count, labels = components(body)
+    areas = np.bincount(labels[body], minlength=count)
+    spread = cv2.dilate(labels.astype(np.uint16), np.ones((5, 5), np.uint8))
+    return np.where(body, labels, spread), areas

@@ -1,0 +1,82 @@
+"""Tracing ink to smooth centre lines, and flat colour to its edges."""
+
+from __future__ import annotations
+
+from itertools import chain
+
+import cv2
+import numpy as np
+
+from inktween.arrays import Array, Floats, Ints, Mask
+from inktween.lines import Lines, offsets_of
+from inktween.raster.along import relaxed
+from inktween.raster.junctions import long_lines
+from inktween.raster.paper import tone_of
+from inktween.raster.pixels import blurred, eroded, sample
+from inktween.raster.skeleton import thin
+
+EDGE_STEP = 0.13  # The least step in colour, as a share of the key's contrast, that is an edge.
+SHORTEST_EDGE = 6  # Pixels.
+_ACROSS = np.linspace(-1, 1, 9)
+
+
+def centre_lines(mask: Mask, strength: Floats) -> Lines:
+    """The centre lines of a mask, about two pixels a step, on the ridge of `strength` (float32)."""
+    pixels, branches = thin(mask)
+    if not branches:
+        return Lines.of([])
+    depth = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3)
+    x, y = pixels.astype(np.intp).T
+    radii = np.minimum(depth[y, x], max(mask.shape))
+    paths = long_lines(pixels, radii, branches)
+    if not paths:
+        return Lines.of([])
+    visits = np.fromiter(chain.from_iterable(paths), np.intp)
+    lines = relaxed(Lines(pixels[visits], offsets_of([len(path) for path in paths])), 2)
+
+    is_joint = np.bincount(visits)[visits] > 1
+    shifts = _to_ridge(lines, strength, radii[visits] + 0.75) * ~is_joint[:, None]
+    rounds = int(np.clip(np.median(radii) ** 2, 1, 12))
+    lines = relaxed(Lines(lines.points + shifts, lines.offsets), rounds)
+    lines = Lines(_welded(lines, visits, is_joint), lines.offsets)
+
+    rank = np.arange(len(visits)) - lines.offsets[lines.owners]
+    kept = (rank % 2 == 0) | is_joint | ~lines.continues
+    return Lines(lines.points[kept], offsets_of(np.bincount(lines.owners[kept])))
+
+
+def edges(colors: Floats, contrast: float, allowed: Mask) -> Lines:
+    """The borders between the flat areas of (H, W, C) colours in -1..1, where `allowed`."""
+    levels = blurred(np.clip(colors * (127 / contrast) + 128, 0, 255).astype(np.uint8), 0.7)
+    step = 127 * EDGE_STEP * 3  # Sobel's gain on a slightly blurred step is three.
+    mask = cv2.Canny(levels, step * 0.6, step, L2gradient=True) > 0
+    if allowed.all() and not mask.any():  # Airbrushed shapes give their outline at half strength.
+        body = tone_of(colors) > contrast / 2
+        mask = body & ~eroded(body, 1)
+    mask &= allowed
+    slopes: Array = np.hypot(*(cv2.Sobel(levels, cv2.CV_32F, dx, 1 - dx) for dx in (0, 1)))
+    lines = centre_lines(mask, slopes.reshape(*mask.shape, -1).max(axis=2))
+    return lines.chosen(np.bincount(lines.owners, lines.steps) >= SHORTEST_EDGE)
+
+
+def _to_ridge(lines: Lines, strength: Floats, spans: Floats) -> Floats:
+    """(P, 2) the sideways step from each point to the centre of the ink across it."""
+    normals = lines.directions(2)[:, ::-1] * (-1, 1)
+    across = spans[:, None] * _ACROSS
+    x, y = (lines.points[:, axis, None] + normals[:, axis, None] * across for axis in (0, 1))
+    profile = sample(strength, x, y)
+    # The profile may only fall from the middle outward, so a line nearby does not attract this.
+    middle = len(_ACROSS) // 2
+    for half in (profile[:, middle + 2 :], profile[:, middle - 2 :: -1]):
+        np.minimum.accumulate(half, axis=1, out=half)
+    offsets = (profile * across).sum(axis=1) / (profile.sum(axis=1) + 1e-6)
+    return normals * np.clip(offsets, -1, 1)[:, None]
+
+
+def _welded(lines: Lines, visits: Ints, is_joint: Mask) -> Floats:
+    """The points, with all that share a junction put together on the line that runs through."""
+    through = lines.continues & np.roll(lines.continues, 1)
+    weights = np.where(through, 1.0, 1e-3)
+    sums = np.stack([np.bincount(visits, weights * axis)[visits] for axis in lines.points.T], 1)
+    joints = sums / np.bincount(visits, weights)[visits, None]
+    return np.where(is_joint[:, None], joints, lines.points)
