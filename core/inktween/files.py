@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from inktween.errors import InktweenError
 
@@ -17,6 +18,15 @@ def about(path: Path | str) -> Iterator[None]:
         yield
     except (InktweenError, OSError) as error:
         raise InktweenError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def writable_folder(folder: Path) -> None:
+    """Make a folder, and find out now rather than after the work whether it takes files."""
+    with about(folder):
+        if folder.is_file():
+            raise InktweenError("is a file, not a folder")
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
 
 
 @contextmanager

@@ -10,7 +10,8 @@ import numpy as np
 from inktween.arrays import Floats
 from inktween.motion import Motion
 from inktween.options import Options
-from inktween.raster.pixels import blurred, dilated, resized
+from inktween.raster.pixels import blurred, dilated
+from inktween.raster.placement import Placement
 from inktween.raster.warp import Aligned
 
 WIDEST = 4.0  # Pixels. Ink with heavier lines is shrunk for the networks.
@@ -31,12 +32,16 @@ def finished_frames(
         yield from zip((own.frame for own in aligned), results, strict=True)
 
 
-def with_finish(ink: Floats, plain: Floats, finished: Floats) -> Floats:
-    """Ink at its full size, with the changes that a network made to a smaller copy of it."""
-    if finished.shape == ink.shape:
-        return finished
-    zoom = len(ink) / len(finished)
-    redrawn = dilated(np.abs(finished - plain) > REDRAWN, 2).astype(np.float32)
-    share = resized(blurred(redrawn, 1), ink.shape)
-    sharpened = np.clip((resized(finished, ink.shape) - 0.5) * zoom + 0.5, 0, 1)
-    return ink + share * (sharpened - ink)
+def redrawn(plain: Floats, finished: Floats) -> Floats:
+    """(H, W) 1 around the lines that a network has changed, fading to 0."""
+    return blurred(dilated(np.abs(finished - plain) > REDRAWN, 2).astype(np.float32), 1)
+
+
+def with_finish(ink: Floats, changed: Floats, finished: Floats, to_study: Placement) -> Floats:
+    """Ink on its own grid, with the network's in its place where that is `changed`.
+
+    The rest keeps the sharpness and texture that the network's smaller copy lacks.
+    """
+    share, theirs = (to_study.pulled(image, ink.shape) for image in (changed, finished))
+    steepness = max(1, 1 / float(np.mean(to_study.zoom)))
+    return ink + share * (np.clip((theirs - 0.5) * steepness + 0.5, 0, 1) - ink)

@@ -22,7 +22,7 @@ from inktween.raster.pixels import (
     store,
 )
 from inktween.raster.placement import Placement, Window
-from inktween.raster.trace import centre_lines, edges
+from inktween.raster.trace import bridges, centre_lines, edges
 
 TRACING_SIZE = 1200  # Larger drawings are traced at this size, and still drawn at their own.
 MARGIN = 12  # Pixels of paper kept around the drawing.
@@ -137,9 +137,9 @@ def _layers(
         flats.reshape(-1, channels)[index] = under
         colored, contrast = resized(flats, small.shape), _contrast(small)
         traced += edges(colored, contrast, ~near_lines).split()
-        painted = resized(
-            _painted(tone_of(colored) > 0.2 * contrast, near_lines, mask, pen), tone.shape
-        )
+        filled = tone_of(colored) > 0.2 * contrast
+        traced += bridges(Lines.of(traced), dilated(filled, pen.solid), pen.solid + 2 * pen.fringe)
+        painted = resized(_painted(filled, near_lines, mask, pen), tone.shape)
     lines = Placement.resizing(window, small.shape).inverse.lines(Lines.of(traced))
 
     blank = np.broadcast_to(paper.color, image.shape)
@@ -176,6 +176,7 @@ def _line_mask(tone: Floats, pen: Pen, floor: float) -> tuple[Mask, Floats]:
     contrast = _contrast(smooth)
     least = max(floor, FAINTEST_LINE * contrast, 0.04 * _contrast(tone))
     mask = smooth > np.maximum(0.42 * dilated(smooth, pen.fringe), least)
+    mask &= smooth > 0.12 * tone  # Less is the texture of a solid.
 
     # Specks are dust or grain, and pinholes are the tooth of the paper.
     _, labels = components(mask)

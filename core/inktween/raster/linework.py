@@ -13,9 +13,17 @@ from inktween.arrays import Array, Floats, Ints, Mask
 from inktween.lines import Lines, lengths
 from inktween.motion import Motion
 from inktween.raster.along import neighbours
-from inktween.raster.finishing import WIDEST, with_finish
+from inktween.raster.finishing import WIDEST, redrawn, with_finish
 from inktween.raster.keys import Key, Pen
-from inktween.raster.pixels import nearest, premultiplied, resized, sample, shrunk, store
+from inktween.raster.pixels import (
+    nearest_entries,
+    premultiplied,
+    resized,
+    sample,
+    scattered,
+    shrunk,
+    store,
+)
 from inktween.raster.placement import Placement, Window
 from inktween.raster.ribbon import TRACE, Deposit, Ribbon
 from inktween.raster.warp import MovingInk, elapsed, line_changes
@@ -129,15 +137,14 @@ class LineLayer:
     def _finished(self, layers: Sequence[_Marks], plain: Floats, finished: Floats) -> _Marks:
         """The layers as one, with the network's ink in the colour of the nearest line."""
         pixels, ink, colors, painted = (np.concatenate(part) for part in zip(*layers, strict=True))
-        before = np.zeros(self.stage.shape, np.float32)
-        np.maximum.at(before.reshape(-1), pixels, ink)
+        before = scattered(pixels, ink, self.stage.shape)
         if not before.any():
             return pixels, ink, colors, painted
-        entries = np.empty(before.size, np.intp)
-        strongest = np.flatnonzero(ink == before.flat[pixels])
-        entries[pixels[strongest]] = strongest
-        after = with_finish(before, plain, finished)
-        pixels = np.flatnonzero(np.maximum(before, after) > TRACE)
-        sources = entries[nearest(before > 0).flat[pixels]]
+        after = finished
+        if after.shape != before.shape:
+            shrinking = Placement.resizing(Window.whole(before.shape), finished.shape)
+            after = with_finish(before, redrawn(plain, finished), finished, shrinking)
+        inked = np.flatnonzero(np.maximum(before, after) > TRACE)
+        pixels, sources = inked, nearest_entries(pixels, ink, before.shape, inked)
         ink = np.where(painted[sources], before.flat[pixels], after.flat[pixels])
         return pixels, ink.round() if self._pen.aliased else ink, colors[sources], painted[sources]

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from inktween.arrays import Array, Floats
 from inktween.lines import PAGE, Lines
 from inktween.motion import Motion
 from inktween.plane import FILLED
+
+Shape = tuple[int, int]  # height, width
 
 SMALLEST = 40  # A drawing of fewer pixels is not enlarged to fill the page.
 
@@ -79,6 +82,16 @@ class Placement:
         return cls(zoom, PAGE / 2 - (low + high) / 2 * zoom)
 
     @classmethod
+    def covering(cls, points: Floats, zoom: float, margin: float) -> tuple[Placement, Shape]:
+        """Onto the smallest grid that holds the points, zoomed, with a margin of its pixels.
+
+        It is shifted by whole pixels only, so that lines which hold still do not shimmer.
+        """
+        low = np.floor(points.min(axis=0) * zoom - margin)
+        width, height = np.ceil(points.max(axis=0) * zoom + margin) + 1 - low
+        return cls(zoom, -low), (int(height), int(width))
+
+    @classmethod
     def resizing(cls, window: Window, shape: tuple[int, ...]) -> Placement:
         """From an image to its `window`, resized to `shape`."""
         zoom = np.divide(shape[1::-1], window.shape[::-1])
@@ -93,6 +106,12 @@ class Placement:
 
     def points(self, points: Floats) -> Floats:
         return points * self.zoom + self.shift
+
+    def pulled(self, image: Array, shape: tuple[int, ...]) -> Array:
+        """An (H, W) image of the other grid, on this one."""
+        matrix = np.column_stack([np.eye(2) * self.zoom, self.shift])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(image, matrix, (shape[1], shape[0]), flags=flags)
 
     def lines(self, lines: Lines) -> Lines:
         return Lines(self.points(lines.points), lines.offsets)

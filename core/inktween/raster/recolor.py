@@ -7,7 +7,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from inktween.arrays import Floats, Ints
+from inktween.arrays import Array, Floats, Ints
 from inktween.raster.paper import tone_of
 from inktween.raster.pixels import (
     components,
@@ -34,7 +34,7 @@ def color_changes(
     """
     shape = shrunk(flats[0].shape, SIZE)
     zoom = shape[0] / flats[0].shape[0]
-    labels, colors = zip(*(_areas(resized(own, shape)) for own in flats), strict=True)
+    labels, colors = zip(*(_insides(resized(own, shape)) for own in flats), strict=True)
     goals = []
     for side in (0, 1):
         index, points = pixel_list(labels[side] > 0)
@@ -49,8 +49,8 @@ def color_changes(
         if np.abs(change).max() < NOTICED:
             changes.append(None)
             continue
-        owners = labels[side].flat[nearest(labels[side] > 0)]
-        owners = cv2.resize(owners, flats[side].shape[1::-1], interpolation=cv2.INTER_NEAREST)
+        areas, size = flat_areas(resized(flats[side], shape))[0], flats[side].shape[1::-1]
+        owners: Array = cv2.resize(areas, size, interpolation=cv2.INTER_NEAREST)
         # A soft edge, which has only part of the area's colour, gets that part of the change.
         share = np.minimum(
             tone_of(flats[side]) / np.maximum(tone_of(colors[side]), EVEN)[owners], 1
@@ -59,7 +59,13 @@ def color_changes(
     return changes
 
 
-def _areas(flats: Floats) -> tuple[Ints, Floats]:
+def flat_areas(flats: Floats) -> tuple[Ints, Floats]:
+    """(H, W) the number of the even area that each pixel is in or nearest to, and their colours."""
+    labels, colors = _insides(flats)
+    return labels.flat[nearest(labels > 0)] if labels.any() else labels, colors
+
+
+def _insides(flats: Floats) -> tuple[Ints, Floats]:
     """Labels for the insides of the even areas, with 0 for edges and paper, and their colours."""
     steps = np.zeros(flats.shape[:2], bool)
     steps[1:] = tone_of(np.diff(flats, axis=0)) > EVEN

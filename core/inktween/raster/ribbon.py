@@ -14,12 +14,11 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from inktween.arrays import Array, Floats, Ints, Mask
-from inktween.lines import Lines, as_complex, as_points, offsets_of, owners_of
+from inktween.lines import Lines, as_complex, as_points
 from inktween.raster.along import neighbours
-from inktween.raster.pixels import pixel_list, sample
+from inktween.raster.pixels import around_segments, pixel_list, sample, scattered, strongest
 
 TRACE = 0.01  # Less ink than this is no ink.
-BATCH = 1_000_000  # Candidate pixels examined at once; this bounds the memory.
 _METHODS = cv2.INTER_LINEAR, cv2.INTER_CUBIC
 
 
@@ -33,28 +32,14 @@ class Deposit:
     carriers: Ints  # (N,) the point of the key's lines that brought it
 
     @classmethod
-    def strongest(cls, parts: Sequence[Deposit], size: int) -> Deposit:
-        """One entry for each pixel of a frame of `size` pixels: the one with the most ink."""
-        empty = cls(np.empty(0, int), np.empty(0, np.float32), np.empty((0, 2)), np.empty(0, int))
-        columns = [
-            np.concatenate([getattr(part, column.name) for part in (empty, *parts)])
-            for column in fields(cls)
-        ]
-        pixels, ink = columns[:2]
-        ranks = ((ink * 2**20).astype(np.int64) << 32) + np.arange(len(ink))
-        best = np.empty(size, np.int64)  # Only the pages near lines are ever touched.
-        best[pixels] = 0
-        np.maximum.at(best, pixels, ranks)
-        winners = np.flatnonzero(best[pixels] == ranks)
-        return cls(*columns).chosen(winners)
+    def joined(cls, parts: Sequence[Deposit]) -> Deposit:
+        return cls(*(np.concatenate([getattr(p, c.name) for p in parts]) for c in fields(cls)))
 
     def chosen(self, which: Ints | Mask) -> Deposit:
         return Deposit(*(getattr(self, column.name)[which] for column in fields(self)))
 
     def image(self, shape: tuple[int, ...]) -> Floats:
-        frame = np.zeros(shape, np.float32)
-        frame.flat[self.pixels] = self.ink
-        return frame
+        return scattered(self.pixels, self.ink, shape)
 
 
 @dataclass(frozen=True)
@@ -104,61 +89,81 @@ class Ribbon:
         drawn = spread > 0
         starts, ends, spread = starts[drawn], ends[drawn], spread[drawn]
 
-        radii = (self.reach[starts] * spread)[:, None]
-        limit = np.array(shape[1::-1])
-        low = np.clip(np.ceil(np.minimum(points[starts], points[ends]) - radii), 0, limit)
-        high = np.clip(np.floor(np.maximum(points[starts], points[ends]) + radii) + 1, 0, limit)
-        boxes = np.hstack([low, high - low]).astype(np.int32)
-        batches = np.cumsum(boxes[:, 2] * boxes[:, 3]) // BATCH
-        parts = [
-            self._stamped(points, starts[at], ends[at], spread[at], boxes[at], shape[1])
-            for at in (batches == batch for batch in np.unique(batches))
-        ]
-        return Deposit.strongest(parts, shape[0] * shape[1])
+        radii = self.reach[starts] * spread
+        segments = _Segments.of(self, points, starts, ends, spread)
+        deposit = Deposit.joined(
+            [
+                self._stamped(segments, *batch, shape[1])
+                for batch in around_segments(points[starts], points[ends], radii, shape)
+            ]
+        )
+        return deposit.chosen(strongest(deposit.pixels, deposit.ink, shape[0] * shape[1]))
 
-    def _stamped(
-        self, points: Floats, starts: Ints, ends: Ints, spread: Floats, boxes: Ints, width: int
-    ) -> Deposit:
-        """What each segment leaves in its box (x, y, width, height). Pixels may repeat."""
-        moved, rest = _complex(points), _complex(self.lines.points)
-        heading, length = _heading(moved[ends] - moved[starts])
-        rest_heading, rest_length = _heading(rest[ends] - rest[starts])
-        continues = self.lines.continues
-        onward, _ = _heading(moved[ends + continues[ends]] - moved[ends])
-
-        bounds = offsets_of(boxes[:, 2] * boxes[:, 3])
-        segment = owners_of(bounds)
-        row, column = np.divmod(np.arange(bounds[-1]) - bounds[segment], boxes[segment, 2])
-        corners = _complex(boxes[:, :2]) - moved[starts]
-        offset = np.empty(len(row), np.complex64)
-        offset.real, offset.imag = column, row
-        local = (offset + corners[segment]) * heading.conj()[segment]
-        foot = np.clip(local.real, 0, length[segment])
-        aside = (local - foot) / spread.astype(np.float32)[segment]
-
-        # A pixel is this segment's only if the line comes no nearer to it just before or after.
-        opens, closes = ~np.roll(continues, 1)[starts], ~continues[ends]
-        past = (aside * (heading * onward.conj())[segment]).real > 1e-4
+    def _stamped(self, lines: _Segments, segment: Ints, x: Ints, y: Ints, width: int) -> Deposit:
+        """The ink that each segment leaves on its pixels (x, y), which may repeat."""
+        pixel = np.empty(len(x), np.complex64)
+        pixel.real, pixel.imag = x, y
+        local = (pixel - lines.start[segment]) * lines.inward[segment]
+        foot = np.clip(local.real, 0, lines.length[segment])
+        aside = local - foot
         distance = np.abs(aside)
+        # A pixel is this segment's only if the line comes no nearer to it just before or after.
         kept = np.flatnonzero(
-            (distance <= self.reach[starts][segment])
-            & ((aside.real >= 0) | opens[segment])
-            & ((aside.real <= 0) | ~past | closes[segment])
+            (distance <= lines.reach[segment])
+            & ((aside.real >= 0) | lines.opens[segment])
+            & ((aside.real <= 0) | ((aside * lines.bend[segment]).real <= 1e-4))
         )
         segment, aside, distance = segment[kept], aside[kept], distance[kept]
-        along = foot[kept] * (rest_length / np.maximum(length, 1e-6))[segment]
-        source = rest[starts][segment] + rest_heading[segment] * (along + aside)
+        along = foot[kept] * lines.stretch[segment]
+        source = lines.rest_start[segment] + lines.rest_heading[segment] * (along + aside)
         # Linear sampling alone softens a line, and cubic adds ink once its ringing is clipped.
         soft, sharp = (sample(self.ink, source.real, source.imag, method) for method in _METHODS)
         ink = np.minimum((soft + sharp) / 2, 1)
 
         # Beyond its own body a line leaves the ink of lines that it met in the key.
         clearance = sample(self.clearance, source.real, source.imag, cv2.INTER_NEAREST)
-        foreign = (distance > self.widths[starts][segment] / 2 + 0.5) & (clearance > 0)
+        foreign = (distance > self.widths[lines.first[segment]] / 2 + 0.5) & (clearance > 0)
         found = np.flatnonzero((ink > TRACE) & ~(foreign & (clearance < distance - 0.75)))
         kept, segment, source = kept[found], segment[found], source[found]
-        pixels = (boxes[segment, 1] + row[kept]) * width + boxes[segment, 0] + column[kept]
-        return Deposit(pixels, ink[found], as_points(source), starts[segment])
+        return Deposit(
+            y[kept] * width + x[kept], ink[found], as_points(source), lines.first[segment]
+        )
+
+
+@dataclass(frozen=True)
+class _Segments:
+    """N moved segments, and where each was in the key. Places and turns are complex numbers."""
+
+    first: Ints  # the point that each starts at
+    start: Array
+    inward: Array  # turns a step in the frame into one along and across it, in the key's pixels
+    length: Floats  # in those pixels
+    reach: Floats
+    opens: Mask  # whether it starts a line
+    bend: Array  # turns its own axes into the next segment's; 0 at a line's end
+    rest_start: Array
+    rest_heading: Array
+    stretch: Floats  # its length in the key, over `length`
+
+    @classmethod
+    def of(cls, key: Ribbon, points: Floats, starts: Ints, ends: Ints, spread: Floats) -> _Segments:
+        moved, rest, continues = _complex(points), _complex(key.lines.points), key.lines.continues
+        heading, length = _heading(moved[ends] - moved[starts])
+        onward, _ = _heading(moved[ends + continues[ends]] - moved[ends])
+        rest_heading, rest_length = _heading(rest[ends] - rest[starts])
+        spread = spread.astype(np.float32)
+        return cls(
+            first=starts,
+            start=moved[starts],
+            inward=heading.conj() / spread,
+            length=length / spread,
+            reach=key.reach[starts].astype(np.float32),
+            opens=~continues[starts - 1],
+            bend=heading * onward.conj() * continues[ends],
+            rest_start=rest[starts],
+            rest_heading=rest_heading,
+            stretch=rest_length * spread / np.maximum(length, 1e-6),
+        )
 
 
 def _complex(points: Array) -> Array:

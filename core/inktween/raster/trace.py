@@ -6,14 +6,16 @@ from itertools import chain
 
 import cv2
 import numpy as np
+from scipy.spatial import cKDTree
 
 from inktween.arrays import Array, Floats, Ints, Mask
 from inktween.lines import Lines, offsets_of
 from inktween.raster.along import relaxed
 from inktween.raster.junctions import long_lines
 from inktween.raster.paper import tone_of
-from inktween.raster.pixels import blurred, eroded, sample
+from inktween.raster.pixels import blurred, eroded, look_up, sample
 from inktween.raster.skeleton import thin
+from inktween.thinning import needed_points
 
 EDGE_STEP = 0.13  # The least step in colour, as a share of the key's contrast, that is an edge.
 SHORTEST_EDGE = 6  # Pixels.
@@ -57,6 +59,33 @@ def edges(colors: Floats, contrast: float, allowed: Mask) -> Lines:
     slopes: Array = np.hypot(*(cv2.Sobel(levels, cv2.CV_32F, dx, 1 - dx) for dx in (0, 1)))
     lines = centre_lines(mask, slopes.reshape(*mask.shape, -1).max(axis=2))
     return lines.chosen(np.bincount(lines.owners, lines.steps) >= SHORTEST_EDGE)
+
+
+def bridges(lines: Lines, loose: Mask, reach: float) -> list[Floats]:
+    """Short links from the line ends in `loose` (H, W) to the nearest line ahead of each.
+
+    A centre line stops short of the solid that it runs into, and so does that solid's edge.
+    """
+    if not len(lines.points):
+        return []
+    ends = np.concatenate([lines.offsets[:-1], lines.offsets[1:] - 1])
+    outward = lines.directions(3)[ends] * np.repeat([-1, 1], len(ends) // 2)[:, None]
+    tips = lines.points[ends]
+    gaps, near = cKDTree(lines.points).query(tips, 24, distance_upper_bound=reach)
+    near = near.clip(max=len(lines.points) - 1)
+    ahead = np.einsum("nki,ni->nk", lines.points[near] - tips[:, None], outward) >= 0.4 * gaps
+    gaps[~ahead | (near == ends[:, None])] = np.inf
+    goals = near[np.arange(len(ends)), gaps.argmin(axis=1)]
+    wanted = look_up(loose, tips) & (gaps.min(axis=1) > 0) & (gaps.min(axis=1) <= reach)
+    pairs = np.unique(np.sort(np.column_stack([ends, goals])[wanted], axis=1), axis=0)
+    return list(lines.points[pairs])
+
+
+def simplified(lines: Lines, widths: Floats) -> tuple[Lines, Floats]:
+    """Lines and their widths with only the points that their shapes need."""
+    ends = ~(lines.continues & np.roll(lines.continues, 1))
+    kept = needed_points(np.column_stack([2 * lines.points, widths])[None], ends, len(ends))
+    return Lines(lines.points[kept], offsets_of(np.bincount(lines.owners[kept]))), widths[kept]
 
 
 def _to_ridge(lines: Lines, strength: Floats, spans: Floats) -> Floats:
