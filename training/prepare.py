@@ -10,24 +10,25 @@ import math
 import multiprocessing
 import os
 import time
+import traceback
 import zlib
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 from inktween.arrays import Array, Floats
 from inktween.errors import InktweenError
 from inktween.files import replacing
 from inktween.networks.finishing import CONTEXT
 from inktween.networks.guidance import Guidance, Guide, window
-from inktween.networks.refining import point_rows
+from inktween.networks.refining import VECTORS, point_rows
 from inktween.options import Options
-from inktween.pins import NO_PINS
-from inktween.pipeline import estimate_motion
+from inktween.raster.gap import ImageGap
 from inktween.raster.keys import separate
-from inktween.raster.placement import Placement
-from inktween.raster.warp import align
+from inktween.raster.pixels import resized
+from inktween.raster.sequence import find_keys
+from numpy.random import Generator as Random
 from tqdm import tqdm
 
 from training.targets import target_for
@@ -47,7 +48,7 @@ def _thinned(rows: Floats, mass: int) -> Floats:
     return rows
 
 
-def _crops(guidance: Guidance, truth: Floats, random: np.random.Generator) -> dict[str, Array]:
+def _crops(guidance: Guidance, truth: Floats, random: Random) -> dict[str, Array]:
     frame, _, far = guidance.planes[:3]
     planes = np.concatenate([guidance.planes, [*target_for(frame, far, truth), truth]])
     size = CROP + SLACK
@@ -68,35 +69,34 @@ def _bytes(ink: Floats) -> Array:
     return np.rint(255 * np.clip(ink, 0, 1)).astype(np.uint8)
 
 
-def sample_of(
-    images: list[Array], options: Options, random: np.random.Generator
-) -> dict[str, Array]:
+def _true_frame(image: Array, gap: ImageGap) -> tuple[Floats, Floats]:
+    """Its lines' points on the page with their lengths, and its ink as the networks see ink."""
+    place, _, (key,) = separate([image])
+    if not len(key.lines.points):
+        raise InktweenError("a frame is blank")
+    lines, stage = gap.to_page.lines(key.lines).subdivided(2.0)[0], gap.lines.stage
+    ink = window(key.ink, stage.left - place.left, stage.top - place.top, *stage.shape[::-1])
+    return _thinned(np.column_stack([lines.points, lines.masses]), 2), ink
+
+
+def sample_of(images: list[Array], options: Options, random: Random) -> dict[str, Array]:
     """The gap's points and true lines, on the page, and crops of one of its frames."""
-    images = [i[..., None] for i in images]
-    win, _, keys = separate([images[0], images[-1]])
-    if not all(len(k.lines.points) for k in keys):
-        raise InktweenError("a key is blank")
-    to_page = Placement.onto_page(np.concatenate([k.lines.points for k in keys]))
-    first, last = (to_page.lines(k.lines) for k in keys)
-    motion = estimate_motion(first, last, NO_PINS, options)
-    local = to_page.inverse.then(Placement(1.0, -win.origin)).motion(motion)
+    gap = ImageGap(images[0], images[-1], None, options)
+    if not (gap.lines.can_be_finished and all(len(own.places) for own in gap.motion.tracks)):
+        raise InktweenError("its keys are not line drawings")
     chosen = 1 + random.permutation(len(images) - 2)[:FRAMES]
     times = chosen / (len(images) - 1)
-    frames = [separate([images[i]]) for i in chosen]
-    if not all(len(f[2][0].lines.points) for f in frames):
-        raise InktweenError("a key is blank")
-    lines = [to_page.lines(f[2][0].lines).subdivided(2.0)[0] for f in frames]
-    truths = [_thinned(np.column_stack([own.points, own.masses]), 2) for own in lines]
+    truths, inks = zip(*(_true_frame(images[index], gap) for index in chosen), strict=True)
     longest = max(map(len, truths))
-    w, _, (k,) = frames[0]
-    truth = window(k.ink, win.left - w.left, win.top - w.top, *win.shape[::-1])
-    aligned = align(keys[0].ink, keys[1].ink, local, times[0])
-    guidance = Guide((aligned.ink0, aligned.ink1), local).at(aligned, times[0], "sain")
+    aligned = gap.lines.study.aligned(times[0])
+    guidance = Guide((aligned.ink0, aligned.ink1), gap.lines.study.motion).at(
+        aligned, times[0], "sain"
+    )
     return {
-        "rows": _thinned(point_rows(motion), 10),
+        "rows": _thinned(point_rows(gap.motion), 2 * VECTORS),
         "times": times.astype(np.float32),
         "truths": np.stack([np.pad(own, ((0, longest - len(own)), (0, 0))) for own in truths]),
-        **_crops(guidance, truth, random),
+        **_crops(guidance, resized(inks[0], aligned.frame.shape), random),
     }
 
 
@@ -108,22 +108,30 @@ def _prepare(folder: Path, root: Path, out: Path, options: Options, deadline: fl
     if path.exists() or time.time() > deadline:
         return ""
     try:
-        images = [cv2.imread(str(p), 0) for p in sorted(folder.glob("*.png"))]
+        images = [source.read()[0] for source in find_keys([folder])]
         if len(images) < 3 or len({image.shape for image in images}) > 1:
             raise InktweenError("a sequence is three or more PNGs of one size")
         sample = sample_of(images, options, np.random.default_rng(seed))
     except InktweenError as error:
         return f"Skipped {folder}: {error}"
+    except Exception:  # One odd sequence must not end a long run.
+        return f"Skipped {folder}: {traceback.format_exc()}"
     with replacing(path) as draft:
         np.savez(draft, **sample)
     return ""
+
+
+def _write_untrained(path: Path) -> None:
+    """Weights that change nothing: the IFBlocks learn from motion that they have not corrected."""
+    from inktween.networks.refine import Refine  # The workers do without PyTorch.
+
+    Refine().save(path)
 
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sequences", type=Path, help="a folder of sequences, at any depth")
     parser.add_argument("-o", "--out", type=Path, required=True, help="what is there is kept")
-    parser.add_argument("--model", choices=["none", "refine"], default="refine", help="to match by")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--seconds", type=float, default=math.inf, help="start no more after this")
     args = parser.parse_args(arguments)
@@ -131,13 +139,15 @@ def main(arguments: list[str] | None = None) -> None:
     if not folders:
         parser.error(f"no PNG files under {args.sequences}")
     args.out.mkdir(parents=True, exist_ok=True)
-    options, deadline = Options(model=args.model, device="cpu"), time.time() + args.seconds
+    deadline, untrained = time.time() + args.seconds, args.out / "untrained.safetensors"
+    _write_untrained(untrained)
+    options = Options(model="refine", device="cpu", weights=str(untrained))
     prepare = partial(
         _prepare, root=args.sequences, out=args.out, options=options, deadline=deadline
     )
     os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1")
-    with multiprocessing.get_context("spawn").Pool(args.jobs) as pool:
-        for note in tqdm(pool.imap_unordered(prepare, folders), total=len(folders), mininterval=5):
+    with ProcessPoolExecutor(args.jobs, multiprocessing.get_context("spawn")) as pool:
+        for note in tqdm(pool.map(prepare, folders), total=len(folders), mininterval=5):
             if note:
                 tqdm.write(note)
     print(f"{len(list(args.out.glob('*.npz')))} of {len(folders)} sequences are in {args.out}")

@@ -81,17 +81,19 @@ def main(arguments: list[str] | None = None) -> None:
     limit.add_argument("--steps", type=int, default=math.inf)
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
     parser.add_argument("--batch", type=int, help="default: 32 on CUDA, 4 on the CPU")
-    parser.add_argument("--rate", type=float, help="default: 0.001 when new, else 0.0001")
+    parser.add_argument("--rate", type=float, help="default: 0.0015 when new, else 0.0001")
     parser.add_argument("--checks", type=int, default=Schedule.checks, help="validations and saves")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args(arguments)
     if min(args.seconds, args.steps, args.checks) <= 0:
         parser.error("--seconds, --steps and --checks must be above zero")
-    rate = args.rate or (1e-3 if args.start in ("new", "paper") else 1e-4)
+    rate = args.rate or (1.5e-3 if args.start in ("new", "paper") else 1e-4)
     schedule = Schedule(args.seconds, args.steps, rate, args.seed, args.checks)
     try:
         device = chosen_device(args.device)
         torch.manual_seed(args.seed)
+        torch.backends.cudnn.benchmark = True  # Every batch has the same size.
+        torch.backends.cuda.enable_cudnn_sdp(False)  # It plans anew for each size, slowly.
         network = _starting_network(args.model, args.start).to(device)
         fit(
             network,

@@ -14,12 +14,20 @@ from scipy.spatial import cKDTree
 from scipy.special import expit
 from scipy.stats import wasserstein_distance
 
-from inktween.arrays import Floats, Mask
+from inktween.arrays import Array, Floats, Mask
+from inktween.raster.pixels import has_alpha, premultiplied
 from inktween.raster.skeleton import thin
 
 EFFECTIVE = 0.05  # The paper counts every pixel darker than 0.95 as line.
 BODY = 0.37  # More ink than this is the body of a line, for centre lines and pieces.
 SCALES = {"CD": 1e5, "WCD": 1e4, "EMD": 1e3, "PSNR": 1.0, "SSIM": 1.0, "IE": 1e2}
+
+
+def ink_of(image: Array) -> Floats:
+    """How dark each pixel of an (H, W, C) image is, when it lies on white."""
+    pixels = premultiplied(image)
+    dark = pixels[..., -1:] - pixels[..., :-1] if has_alpha(image) else 1 - pixels
+    return dark[..., 0] if dark.shape[2] == 1 else dark @ np.array([0.299, 0.587, 0.114])
 
 
 def _distances(lines: Mask, others: Mask) -> Floats:
