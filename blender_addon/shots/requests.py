@@ -1,0 +1,104 @@
+"""Gathering what the engine needs for a gap into plain records."""
+
+from __future__ import annotations
+
+import numpy as np
+from inktween import limits
+from inktween.drawing import Drawing
+from inktween.errors import InktweenError
+from inktween.jobs import Guide, Job, Key, Keys, OuterPins
+from inktween.pins import Pins
+
+from .drawings import moved, selected_strokes, transformed
+from .gaps import Gap, why_still
+from .planning import Task
+from .timeline import Timeline
+
+
+def _drawing(layer: Timeline, number: int, space: Timeline) -> Drawing:
+    drawing = layer.drawing(number)
+    arrays = (drawing.positions, *drawing.point_attributes.values())
+    if not all(np.isfinite(values).all() for values in arrays):
+        raise InktweenError(
+            f"the key at frame {number} of '{layer.name}' has a point that is not finite"
+        )
+    return transformed(drawing, layer.to_space_of(space))
+
+
+def _key(gap: Gap, frame: int, space: Timeline) -> Key:
+    """The gap's layers as they show at a frame; a layer with no key by then shows its first."""
+    shown = [layer.key_at(frame) for layer in gap.layers]
+    numbers = [gap.first if number is None else number for number in shown]
+    points = sum(layer.point_count(n) for layer, n in zip(gap.layers, numbers, strict=True))
+    limits.check(points, limits.KEY_POINTS, "points in a key")
+    return tuple(_drawing(layer, n, space) for layer, n in zip(gap.layers, numbers, strict=True))
+
+
+def _with_rest_held(gap: Gap, first: Key, last: Key) -> Key:
+    """The last key's selected strokes, among the first key's unselected ones."""
+    held = []
+    for layer, start, end in zip(gap.layers, first, last, strict=True):
+        still = np.flatnonzero(~selected_strokes(layer.source(gap.first), start))
+        moving = np.flatnonzero(selected_strokes(layer.source(gap.target), end))
+        heights = np.concatenate([still / start.stroke_count, moving / end.stroke_count])
+        both = Drawing.join([start.take(still), end.take(moving)])
+        held.append(both.take(np.argsort(heights, kind="stable")))
+    return tuple(held)
+
+
+def _pins(gap: Gap, space: Timeline) -> Pins | OuterPins | None:
+    if gap.pins is None:
+        return None
+    home, pins = gap.pins
+    matrix = gap.layers[0].to_space_of(space)
+    pins = pins.mapped(lambda points: moved(points, matrix))
+    if gap.is_own(home):
+        return pins
+    frames = [span.first for span in home.timeline.spans(home.first, home.last)]
+    frames = [frame for frame in frames if frame is not None and not home.timeline.is_empty(frame)]
+    keys = tuple(_key(gap, frame, space) for frame in frames)
+    return OuterPins(pins, keys, tuple(frames), frames.index(gap.first))
+
+
+def _neighbour(gap: Gap, space: Timeline, later: bool) -> tuple[Key, float] | None:
+    """The nearest key beyond one end of the gap that any of its layers moves to or from."""
+    cycle = gap.settings.cycle
+    frame = gap.target if later else gap.first - 1
+    if cycle and frame not in cycle:
+        frame = cycle[(frame - cycle.start) % len(cycle)]
+    found = []
+    for layer in gap.layers:
+        span = layer.span_at(frame)
+        if not why_still(layer, span):
+            assert span.first is not None and span.last is not None and span.target is not None
+            found.append((span.last - span.first, span.target if later else span.first))
+    if not found:
+        return None
+    length, key = min(found)
+    return _key(gap, key, space), length / (gap.last - gap.first)
+
+
+def keys_of(gap: Gap, space: Timeline | None = None) -> Keys:
+    """In the space of a layer; by default, the gap's own."""
+    space = space or gap.layers[0]
+    first, last = _key(gap, gap.first, space), _key(gap, gap.target, space)
+    if gap.settings.selected_strokes:
+        last = _with_rest_held(gap, first, last)
+    options = gap.settings.options
+    smooth = options.path == "smooth"
+    before, after = (_neighbour(gap, space, later) if smooth else None for later in (False, True))
+    return Keys(first, last, options, _pins(gap, space), before, after)
+
+
+def _schedule(gap: Gap) -> tuple[tuple[int, ...], tuple[float, ...]]:
+    return (gap.first, *gap.frames, gap.last), (0.0, *gap.times, 1.0)
+
+
+def job_of(task: Task) -> Job:
+    gap = task.gap
+    assert gap
+    frames, times = _schedule(gap)
+    if task.breakdown:
+        frames, times = (gap.first, task.breakdown[0], gap.last), (0.0, task.breakdown[1], 1.0)
+    guides = [Guide(keys_of(guide, gap.layers[0]), *_schedule(guide)) for guide in gap.guides()]
+    return Job(keys_of(gap), frames, times, tuple(guides))

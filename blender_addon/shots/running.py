@@ -1,0 +1,121 @@
+"""A run from plan to timeline. The button and both command lines end here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from inktween import jobs
+from inktween.files import about
+from inktween.worker import Pending
+
+from .planning import Task
+from .requests import job_of
+from .timeline import ChangedError
+from .writing import Change, Made
+
+
+@dataclass
+class Record:
+    """What became of one span of one or more layers."""
+
+    object: str
+    layers: list[str]
+    first: int | None  # the keys' frames; None before the first key and after the last
+    last: int | None
+    status: str = "skipped"  # or "planned", or "done"
+    reason: str = ""  # why it was skipped
+    frames: list[int] = field(default_factory=list)
+    confidence: float | None = None
+    seconds: float = 0.0
+    warnings: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, task: Task) -> Record:
+        names = [layer.name for layer in task.layers]
+        record = cls(task.shot.subject.name, names, task.span.first, task.span.last)
+        if task.gap is None:
+            return replace(record, reason=task.reason)
+        frames = [task.breakdown[0]] if task.breakdown else list(task.gap.frames)
+        return replace(record, status="planned", frames=frames)
+
+
+class Run:
+    """One object's tasks, carried out in steps short enough for a window to take between events.
+
+    Nothing is written before `write`, which checks each task against the object as it is by then.
+    """
+
+    def __init__(self, plan: Iterable[Task | None]) -> None:
+        self._plan = plan
+        self.tasks: list[Task] = []
+        self.records: list[Record] = []
+        self._made: dict[int, Made] = {}
+        self.computed = self.removed = 0
+
+    @property
+    def total(self) -> int:
+        return sum(task.gap is not None for task in self.tasks)
+
+    def plan(self) -> Pending[None]:
+        for task in self._plan:
+            if task:
+                self.tasks.append(task)
+                self.records.append(Record.of(task))
+            yield
+
+    def compute(self, call: Callable[..., Pending[Any]]) -> Pending[None]:
+        for index, (task, record) in enumerate(zip(self.tasks, self.records, strict=True)):
+            if task.gap is None:
+                continue
+            with about(task.place):
+                try:
+                    recipes, job = tuple(map(task.gap.recipe, task.layers)), job_of(task)
+                except ChangedError:
+                    _give_up(record)
+                    continue
+                filled = yield from call(jobs.fill, job)
+            self._made[index] = Made(filled, recipes)
+            record.confidence, record.seconds = (
+                round(filled.confidence, 3),
+                round(filled.seconds, 3),
+            )
+            record.warnings = filled.warnings
+            self.computed += 1
+            yield
+
+    def write(self) -> Pending[None]:
+        """The caller must let nothing else change the file until this has ended."""
+        if not self.tasks:
+            return
+        now = self.tasks[0].shot.afresh()
+        changes: list[tuple[Change, Record]] = []
+        for index, (task, record) in enumerate(zip(self.tasks, self.records, strict=True)):
+            made = self._made.pop(index, None)
+            if made or (task.gap is None and task.clears):
+                try:
+                    changes.append((Change(task, made, now), record))
+                except ChangedError:
+                    _give_up(record)
+                yield
+        for change, _ in changes:
+            self.removed += change.remove()
+            yield
+        while changes:
+            change, record = changes.pop()  # so that each result is freed once it is written
+            yield from change.write()
+            record.status = "done" if change.made else record.status
+        now.subject.object.data.update_tag()
+
+    @property
+    def done(self) -> list[Record]:
+        return [record for record in self.records if record.status == "done"]
+
+
+CHANGED = "it was changed during the run"
+
+
+def _give_up(record: Record) -> None:
+    if record.status == "planned":
+        record.status, record.reason, record.frames = "skipped", CHANGED, []

@@ -1,0 +1,203 @@
+"""One layer's frames: which are keys, and which are ours to replace.
+
+References into Blender's data dangle after an undo, and a window run lasts over many events. So
+these classes keep only names, numbers and checksums, and look the data up each time.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import bpy
+import numpy as np
+from inktween.arrays import Floats
+from inktween.drawing import Drawing
+from inktween.errors import InktweenError
+
+from .drawings import Palette, read_drawing, stroke_count
+from .marks import Mark, digest
+
+
+class ChangedError(InktweenError):
+    """What was being worked on is no longer as it was."""
+
+
+class Subject:
+    """A Grease Pencil object, found again after renaming and undo."""
+
+    def __init__(self, obj: bpy.types.Object) -> None:
+        self.name = obj.name
+        self.uid, self._data_uid = obj.session_uid, obj.data.session_uid
+        self.palette = Palette.of(obj)
+
+    @property
+    def object(self) -> bpy.types.Object:
+        obj = bpy.data.objects.get(self.name)
+        if obj is None or obj.session_uid != self.uid:
+            obj = next((each for each in bpy.data.objects if each.session_uid == self.uid), None)
+        if obj is None or obj.data.session_uid != self._data_uid:
+            raise ChangedError(f"Object '{self.name}' is gone")
+        return obj
+
+
+@dataclass(frozen=True)
+class Span:
+    """The frames between neighbouring keys. Before the first and after the last, one is None."""
+
+    first: int | None
+    last: int | None
+    # The key that the span leads to: `last`, except where it closes a cycle.
+    target: int | None
+
+
+class Timeline:
+    def __init__(
+        self, subject: Subject, layer: bpy.types.GreasePencilLayer, cycle: range | None
+    ) -> None:
+        self.subject, self.name, self._cycle = subject, layer.name, cycle
+        nodes = list(_with_groups(layer))
+        self.locked = any(node.lock for node in nodes)
+        self.hidden = any(node.hide for node in nodes)
+        self._marks: dict[int, Mark | None] = {}
+        self._digests: dict[int, int] = {}
+        self._lined: dict[int, bool] = {}
+
+    @property
+    def layer(self) -> bpy.types.GreasePencilLayer:
+        layer = self.subject.object.data.layers.get(self.name)
+        if layer is None:
+            raise ChangedError(f"Layer '{self.name}' is gone")
+        return layer
+
+    @property
+    def to_world(self) -> Floats:
+        layer = self.layer
+        if layer.parent is None:
+            return np.array(self.subject.object.matrix_world @ layer.matrix_local)
+        parent = layer.parent.matrix_world
+        if layer.parent.pose and (bone := layer.parent.pose.bones.get(layer.parent_bone)):
+            parent = parent @ bone.matrix
+        return np.array(parent @ layer.matrix_parent_inverse @ layer.matrix_local)
+
+    def to_space_of(self, other: Timeline) -> Floats:
+        """(4, 4) from this layer's coordinates to another's."""
+        own, others = self.to_world, other.to_world
+        flattened = min(abs(np.linalg.det(own)), abs(np.linalg.det(others))) < 1e-18
+        return np.eye(4) if flattened or (own == others).all() else np.linalg.solve(others, own)
+
+    @cached_property
+    def numbers(self) -> list[int]:
+        frames = self.layer.frames
+        numbers = np.empty(len(frames), np.int32)
+        frames.foreach_get("frame_number", numbers)
+        return sorted(numbers.tolist())
+
+    def frame(self, number: int) -> bpy.types.GreasePencilFrame | None:
+        """None at the end of a hold."""
+        frame = self.layer.get_frame_at(number)
+        if frame is not None and frame.frame_number != number:
+            raise ChangedError(f"Frame {number} of layer '{self.name}' is gone")
+        return frame
+
+    def source(self, number: int) -> bpy.types.GreasePencilDrawing | None:
+        frame = self.frame(number)
+        return frame.drawing if frame else None
+
+    def drawing(self, number: int) -> Drawing:
+        drawing = read_drawing(self.source(number), self.subject.palette)
+        now = digest(drawing)
+        if self._digests.setdefault(number, now) != now:
+            raise ChangedError(f"Frame {number} of layer '{self.name}' has been edited")
+        self._lined[number] = bool(drawing.line_colors[:, 3].any())
+        return drawing
+
+    def digest(self, number: int) -> int:
+        if number not in self._digests:
+            self.drawing(number)
+        return self._digests[number]
+
+    def has_lines(self, number: int) -> bool:
+        """False for a drawing of fills alone."""
+        self.digest(number)
+        return self._lined[number]
+
+    def point_count(self, number: int) -> int:
+        return 0 if self.is_empty(number) else len(self.source(number).attributes["position"].data)
+
+    def is_empty(self, number: int) -> bool:
+        return not stroke_count(self.source(number))
+
+    def _unedited_mark(self, number: int) -> Mark | None:
+        if number not in self._marks:
+            frame = self.frame(number)
+            mark = (
+                Mark.read(frame.drawing) if frame and frame.keyframe_type == "GENERATED" else None
+            )
+            palette = self.subject.palette
+            fits = mark and mark.fits(read_drawing(self.source(number), palette), palette)
+            self._marks[number] = mark if fits else None
+        return self._marks[number]
+
+    def mark(self, number: int) -> Mark | None:
+        """The mark of a frame that is ours to replace; None for a key.
+
+        An inbetween may move with its gap. Taken away from it, it is a pose that the artist chose.
+        """
+        mark = self._unedited_mark(number)
+        if mark is None or mark.frame == number:
+            return mark
+        index = bisect_left(self.numbers, number)
+        for beside, key in ((index - 1, mark.first), (index + 1, mark.last)):
+            if 0 <= beside < len(self.numbers):
+                other = self._unedited_mark(self.numbers[beside])
+                sibling = other and (other.first, other.last) == (mark.first, mark.last)
+                if sibling or self.digest(self.numbers[beside]) == key:
+                    return mark
+        return None
+
+    def key_at(self, frame: int) -> int | None:
+        """The last key at or before a frame."""
+        earlier = range(bisect_right(self.numbers, frame) - 1, -1, -1)
+        return next((self.numbers[i] for i in earlier if not self.mark(self.numbers[i])), None)
+
+    def key_after(self, frame: int) -> int | None:
+        later = range(bisect_right(self.numbers, frame), len(self.numbers))
+        return next((self.numbers[i] for i in later if not self.mark(self.numbers[i])), None)
+
+    def span_at(self, frame: int) -> Span:
+        first, last = self.key_at(frame), self.key_after(frame)
+        cycle = self._cycle
+        if cycle and first is not None and first in cycle and (last is None or last > cycle.stop):
+            opening = self.key_at(cycle.start)
+            opening = self.key_after(cycle.start) if opening is None else opening
+            if opening != first and frame < cycle.stop:
+                return Span(first, cycle.stop, opening)
+        return Span(first, last, last)
+
+    def spans(self, start: int, end: int) -> Iterator[Span]:
+        """The spans that have frames from `start` to `end`."""
+        while start <= end:
+            span = self.span_at(start)
+            yield span
+            if span.last is None or span.last != span.target:
+                return
+            start = span.last
+
+    def generated(self, span: Span) -> list[int]:
+        """Our frames within a span."""
+        end = span.last if span.first is None else self.key_after(span.first)
+        low = 0 if span.first is None else bisect_right(self.numbers, span.first)
+        return self.numbers[low : None if end is None else bisect_left(self.numbers, end)]
+
+    def selected_keys(self) -> list[int]:
+        numbers = sorted(frame.frame_number for frame in self.layer.frames if frame.select)
+        return [number for number in numbers if not self.mark(number)]
+
+
+def _with_groups(node: bpy.types.GreasePencilTreeNode) -> Iterator[bpy.types.GreasePencilTreeNode]:
+    while node:
+        yield node
+        node = node.parent_group

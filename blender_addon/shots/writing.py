@@ -1,0 +1,111 @@
+"""The one place where frames are added to a timeline or removed from it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from inktween.jobs import Filled
+
+from ..compat import STROKE_FILLS
+from . import marks
+from .drawings import attribute_types, read_drawing, transformed, write_drawing
+from .gaps import Gap, Shot
+from .planning import Task
+from .settings import OUTPUTS
+from .timeline import ChangedError, Span, Timeline
+
+
+@dataclass(frozen=True)
+class Made:
+    """What the engine made for a task, and each layer's recipe at the time."""
+
+    filled: Filled
+    recipes: tuple[int, ...]
+
+
+def replaceable(layer: Timeline, span: Span) -> list[int]:
+    """Our frames in a span, and those of its gap that a moved key has left just outside it."""
+    numbers = layer.generated(span)
+    if span.first is None or span.target is None:
+        return numbers
+    keys = (layer.digest(span.first), layer.digest(span.target))
+    assert span.last is not None
+    for beside in {layer.span_at(span.first - 1), layer.span_at(span.last)} - {span}:
+        ends = (end for end in (beside.first, beside.target) if end is not None)
+        if tuple(map(layer.digest, ends)) == keys:
+            continue  # a repeat of this gap, with inbetweens of its own
+        for number in layer.generated(beside):
+            if (mark := layer.mark(number)) and (mark.first, mark.last) == keys:
+                numbers.append(number)
+    return sorted(set(numbers))
+
+
+class Change:
+    """A task's effect on the timeline, checked against the object as it is now."""
+
+    def __init__(self, task: Task, made: Made | None, now: Shot) -> None:
+        self.task, self.made = task, made
+        layers = [now.timeline(layer.name) for layer in task.layers]
+        self.layers = [layer for layer in layers if layer and not (layer.locked or layer.hidden)]
+        inside = task.span.first if task.span.first is not None else -(2**31)
+        if len(self.layers) < len(layers) or any(
+            x.span_at(inside) != task.span for x in self.layers
+        ):
+            raise ChangedError("its layers or keys changed during the run")
+        self.gap = None
+        if made and task.gap:
+            gap = now.gap(self.layers[0], task.span)
+            self.gap = gap and replace(gap, settings=task.gap.settings)
+            if not self.gap or tuple(map(self.gap.recipe, self.layers)) != made.recipes:
+                raise ChangedError("its keys, pins or timing changed during the run")
+        self.old = [replaceable(layer, task.span) for layer in self.layers]
+        if task.breakdown:
+            self.old = [[n for n in numbers if n == task.breakdown[0]] for numbers in self.old]
+
+    def remove(self) -> int:
+        removed = 0
+        for layer, numbers in zip(self.layers, self.old, strict=True):
+            for number in numbers:
+                # A neighbouring task may have claimed a stray as well.
+                if (frame := layer.layer.get_frame_at(number)) and frame.frame_number == number:
+                    layer.layer.frames.remove(number)
+                    removed += 1
+        return removed
+
+    def write(self) -> Iterator[None]:
+        """Add the new frames, pausing after each."""
+        if not (self.made and self.gap and self.task.gap):
+            return
+        planned, breakdown = self.task.gap, self.task.breakdown
+        numbers = [breakdown[0]] if breakdown else planned.frames
+        for layer, old, recipe in zip(
+            self.layers, self.task.layers, self.made.recipes, strict=True
+        ):
+            to_layer = planned.layers[0].to_space_of(old)
+            keys = (layer.source(planned.first), layer.source(planned.target))
+            types = attribute_types(keys[0]) | attribute_types(keys[1])
+            for number, drawings in zip(numbers, self.made.filled.frames, strict=True):
+                frame = layer.layer.frames.new(number)
+                frame.keyframe_type, frame.select = "BREAKDOWN" if breakdown else "GENERATED", False
+                drawing = transformed(drawings[planned.layers.index(old)], to_layer)
+                write_drawing(frame.drawing, drawing, types)
+                if not breakdown:
+                    _mark(self.gap, layer, number, recipe, self.made.filled.confidence)
+                yield
+
+
+def _mark(gap: Gap, layer: Timeline, number: int, recipe: int, confidence: float) -> None:
+    target, palette = layer.source(number), layer.subject.palette
+    marks.Mark(
+        marks.VERSION,
+        *marks.contents(read_drawing(target, palette), palette),
+        stroke_fills=STROKE_FILLS,
+        frame=number,
+        first=layer.digest(gap.first),
+        last=layer.digest(gap.target),
+        recipe=recipe,
+        step=gap.settings.step,
+        output=OUTPUTS.index(gap.settings.options.output),
+        confidence=round(confidence * 1000),
+    ).write(target)

@@ -1,0 +1,150 @@
+"""What operators share: their poll, their way of failing, and work that leaves the window alive."""
+
+import functools
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import bpy
+from bpy.types import Context, Event
+from inktween.errors import InktweenError
+from inktween.worker import WAITING, Pending, finish
+
+if TYPE_CHECKING:
+    from ..shots.gaps import Gap, Shot
+
+SLICE = 0.025  # Seconds of work between two of the window's events.
+
+
+def active_pencil(context: Context) -> bpy.types.Object | None:
+    obj = context.view_layer.objects.active
+    return obj if obj and obj.type == "GREASEPENCIL" else None
+
+
+def redraw(*kinds: str) -> None:
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            if area.type in (kinds or ("VIEW_3D",)):
+                area.tag_redraw()
+
+
+def artist_is_busy() -> bool:
+    """Whether a stroke or a transform is under way, and holds on to the drawings."""
+    windows = bpy.context.window_manager.windows
+    names = (operator.bl_idname for window in windows for operator in window.modal_operators)
+    return any(name.startswith(("GREASE_PENCIL_", "TRANSFORM_", "ACTION_")) for name in names)
+
+
+def show_keys(context: Context, keys: Sequence[tuple[str, str]] | None, text: str = "") -> None:
+    """List icons and their meanings in the status bar; None gives it back to Blender."""
+
+    def draw(header: bpy.types.Header, _: Context) -> None:
+        header.layout.label(text=text)
+        for icons, meaning in keys or ():
+            row = header.layout.row(align=True)
+            for icon in icons.split():
+                row.label(icon=icon)
+                row.separator(factor=1.5 if icon in ("EVENT_CTRL", "EVENT_ESC") else 0)
+            row.label(text=meaning)
+
+    if context.workspace:
+        context.workspace.status_text_set(None if keys is None else draw)
+
+
+def reporting(method: Callable[..., set[str]]) -> Callable[..., set[str]]:
+    """Show an InktweenError as the operator's own message."""
+
+    def guarded(self: bpy.types.Operator, *arguments: Any) -> set[str]:
+        try:
+            return method(self, *arguments)
+        except InktweenError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+
+    # Blender counts a method's arguments.
+    if method.__name__ == "execute":
+        return functools.wraps(method)(lambda self, context: guarded(self, context))
+    return functools.wraps(method)(lambda self, context, event: guarded(self, context, event))
+
+
+class PencilOperator:
+    bl_options: ClassVar[set[str]] = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        cls.poll_message_set("Select a Grease Pencil object")  # type: ignore[attr-defined]
+        return active_pencil(context) is not None
+
+    def shot(self, context: Context, **overrides: Any) -> "Shot":
+        from ..shots.gaps import Shot
+        from ..shots.settings import Settings
+
+        return Shot(active_pencil(context), Settings.of(context.scene, **overrides))
+
+    def gap(self, context: Context) -> "Gap":
+        from ..shots.planning import gap_in_view, plan_scope, why_nothing
+
+        shot = self.shot(context, scope="GAP", layers="ALL")
+        gap = gap_in_view(shot, context.scene.frame_current)
+        if gap is None:
+            reason = why_nothing(list(plan_scope(shot, context.scene)))
+            raise InktweenError(f"No gap at the playhead: {reason}")
+        return gap
+
+
+class Stepped:
+    """An operator whose `steps` run at once for a script, and between events for a click."""
+
+    interruptible = True  # Once it is not, the artist's input waits.
+    _timer = None
+
+    def steps(self, context: Context) -> Pending[set[str]]:
+        """`context` is good until the first pause."""
+        raise NotImplementedError
+
+    @reporting
+    def execute(self, context: Context) -> set[str]:
+        return finish(self.steps(context))
+
+    @reporting
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        result = self.begin(context)
+        if "RUNNING_MODAL" in result:
+            context.window_manager.modal_handler_add(self)
+        return result
+
+    def begin(self, context: Context) -> set[str]:
+        if bpy.app.background:
+            return self.execute(context)
+        self._work = self.steps(context)
+        self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
+        return self._advance(context)
+
+    @reporting
+    def modal(self, context: Context, event: Event) -> set[str]:
+        if event.type == "ESC" and event.value == "PRESS" and self.interruptible:
+            self.cancel(context)
+            self.report({"INFO"}, "Cancelled")  # type: ignore[attr-defined]
+            return {"CANCELLED"}
+        if event.type == "TIMER" and "RUNNING_MODAL" not in (result := self._advance(context)):
+            return result
+        return {"PASS_THROUGH"} if self.interruptible else {"RUNNING_MODAL"}
+
+    def _advance(self, context: Context) -> set[str]:
+        deadline = time.perf_counter() + SLICE
+        try:
+            while next(self._work) is not WAITING and time.perf_counter() < deadline:
+                pass
+        except BaseException as end:
+            self.cancel(context)
+            if isinstance(end, StopIteration):
+                return end.value
+            raise
+        return {"RUNNING_MODAL"}
+
+    def cancel(self, context: Context) -> None:
+        """Blender calls this too, before it loads another file or quits."""
+        if self._timer:
+            context.window_manager.event_timer_remove(self._timer)
+            self._timer = None
+            self._work.close()

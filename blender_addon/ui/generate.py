@@ -1,0 +1,227 @@
+"""The operators that add and remove frames."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.props import EnumProperty, FloatProperty
+from bpy.types import Context, Event, Operator
+from inktween.errors import InktweenError
+from inktween.timing import REACH, format_fraction
+from inktween.worker import WAITING, Pending, finish
+
+from .. import engine
+from ..properties import SCOPES, SETTING_NAMES, setting_properties
+from . import watch
+from .base import PencilOperator, Stepped, artist_is_busy, redraw, reporting, show_keys
+
+if TYPE_CHECKING:
+    from ..shots.planning import Task
+    from ..shots.running import Run
+
+CALLERS_ONLY = {"options": {"HIDDEN", "SKIP_SAVE"}}
+CANCEL_KEY = ("EVENT_ESC", "Cancel")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+class Overriding(PencilOperator):
+    """A script may give any of the scene's settings as an argument."""
+
+    scope: EnumProperty(items=SCOPES, **CALLERS_ONLY)
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        if watch.progress is None:
+            return super().poll(context)
+        cls.poll_message_set("Inbetweens are being generated")  # type: ignore[attr-defined]
+        return False
+
+    def overrides(self: Any) -> dict[str, Any]:
+        given = filter(self.properties.is_property_set, SETTING_NAMES)
+        return {name: getattr(self, name) for name in given}
+
+
+Overriding.__annotations__.update(setting_properties(**CALLERS_ONLY))
+
+
+class Generating(Stepped, Overriding):
+    def plan(self, context: Context) -> "Iterable[Task | None]":
+        raise NotImplementedError
+
+    def steps(self, context: Context) -> Pending[set[str]]:
+        from ..shots.running import Run
+
+        run = Run(self.plan(context))
+        try:
+            yield from self._showing(run, run.plan())
+            if run.total:
+                yield from self._computing(run)
+            while artist_is_busy():
+                yield WAITING
+            self.interruptible = False
+            yield from run.write()
+        finally:
+            watch.progress = None
+            show_keys(bpy.context, None)
+            watch.changed()
+            redraw("VIEW_3D", "DOPESHEET_EDITOR")
+        return self._conclude(run)
+
+    def _computing(self, run: "Run") -> Pending[None]:
+        try:
+            yield from self._showing(run, run.compute(engine.caller()))
+        except GeneratorExit:
+            engine.stop()  # Nothing else interrupts it.
+            raise
+
+    def _showing(self, run: "Run", work: Pending[None]) -> Pending[None]:
+        for step in work:
+            if watch.progress != (run.computed, run.total):
+                watch.progress = (run.computed, run.total)
+                show_keys(bpy.context, [CANCEL_KEY], watch.progress_text())
+                redraw()
+            yield step
+
+    def _conclude(self: Any, run: "Run") -> set[str]:
+        from ..shots.running import CHANGED
+
+        for warning in {warning for record in run.records for warning in record.warnings}:
+            self.report({"WARNING"}, warning)
+        frames = {frame for record in run.done for frame in record.frames}
+        message = f"Drew {counted(len(frames), 'frame')} in {counted(len(run.done), 'gap')}"
+        if changed := sum(record.reason == CHANGED for record in run.records):
+            self.report({"WARNING"}, f"{message}; left {changed} that changed during the run")
+        elif frames:
+            self.report({"INFO"}, message)
+        else:
+            stale = f"; removed {counted(run.removed, 'old inbetween')}" if run.removed else ""
+            self.report({"WARNING"}, self.why_nothing(run) + stale)
+        return {"FINISHED"} if frames or run.removed else {"CANCELLED"}
+
+    def why_nothing(self, run: "Run") -> str:
+        from ..shots.planning import why_nothing
+
+        return f"Nothing to draw: {why_nothing(run.tasks)}"
+
+
+class INKTWEEN_OT_generate(Generating, Operator):
+    """Draw the inbetweens between the keys, replacing those that you have not edited"""
+
+    bl_idname = "inktween.generate"
+    bl_label = "Generate Inbetweens"
+
+    def plan(self, context: Context) -> "Iterable[Task]":
+        from ..shots.planning import plan_scope
+
+        return plan_scope(self.shot(context, **self.overrides()), context.scene)
+
+
+class INKTWEEN_OT_update(Generating, Operator):
+    """Generate again only the gaps whose keys, pins or timing have changed"""
+
+    bl_idname = "inktween.update"
+    bl_label = "Update Inbetweens"
+
+    def plan(self, context: Context) -> "Iterable[Task | None]":
+        from ..shots.planning import plan_outdated
+
+        return plan_outdated(self.shot(context, **self.overrides()))
+
+    def why_nothing(self, run: "Run") -> str:
+        return super().why_nothing(run) if run.tasks else "Every gap is up to date"
+
+
+class INKTWEEN_OT_breakdown(Generating, Operator):
+    """Draw one key at the playhead, as far between its neighbors as you choose"""
+
+    bl_idname = "inktween.breakdown"
+    bl_label = "Add Breakdown"
+    bl_options = {"REGISTER", "UNDO"}  # noqa: RUF012
+
+    factor: FloatProperty(
+        name="Factor",
+        description="The share of the way from the key before to the key after",
+        default=0.5,
+        min=REACH[0],
+        max=REACH[1],
+        soft_min=0,
+        soft_max=1,
+    )
+    _choosing = False
+
+    def plan(self, context: Context) -> "list[Task]":
+        from ..shots.planning import plan_scope, why_nothing
+
+        frame = context.scene.frame_current
+        shot = self.shot(context, **{**self.overrides(), "scope": "GAP", "step": 1})
+        tasks = list(plan_scope(shot, context.scene))
+        inside = [task for task in tasks if task.gap and frame in task.gap.frames]
+        if not inside:
+            on_key = any(task.gap for task in tasks)
+            reason = "the playhead is on a key" if on_key else why_nothing(tasks)
+            raise InktweenError(f"No breakdown here: {reason}")
+        return [replace(task, breakdown=(frame, self.factor)) for task in inside]
+
+    @reporting
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        gap = self.plan(context)[-1].gap
+        assert gap
+        self.factor = (context.scene.frame_current - gap.first) / (gap.last - gap.first)
+        self._choosing = True
+        self._show(context)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def _show(self, context: Context) -> None:
+        watch.breakdown_factor = self.factor if self._choosing else None
+        keys = [("MOUSE_MOVE", "Factor"), ("EVENT_SHIFT", "Precise"), ("MOUSE_LMB", "Confirm")]
+        text = f"Breakdown at {format_fraction(self.factor, digits=2)}"
+        show_keys(context, [*keys, CANCEL_KEY] if self._choosing else None, text)
+        redraw()
+
+    @reporting
+    def modal(self, context: Context, event: Event) -> set[str]:
+        if not self._choosing:
+            return super().modal(context, event)
+        if event.type == "MOUSEMOVE":
+            travel = (4000 if event.shift else 400) * context.preferences.system.ui_scale
+            self.factor += (event.mouse_x - event.mouse_prev_x) / travel
+        confirmed = event.type in ("LEFTMOUSE", "RET", "NUMPAD_ENTER", "SPACE")
+        self._choosing = not (
+            event.value == "PRESS" and (confirmed or event.type in ("ESC", "RIGHTMOUSE"))
+        )
+        self._show(context)
+        if self._choosing:
+            return {"RUNNING_MODAL"}
+        return self.begin(context) if confirmed else {"CANCELLED"}
+
+    def cancel(self, context: Context) -> None:
+        watch.breakdown_factor = None
+        super().cancel(context)
+
+
+class INKTWEEN_OT_clear(Overriding, Operator):
+    """Remove the generated inbetweens, but for those that you have edited"""
+
+    bl_idname = "inktween.clear"
+    bl_label = "Clear Inbetweens"
+
+    @reporting
+    def execute(self, context: Context) -> set[str]:
+        from ..shots.planning import plan_scope
+        from ..shots.running import Run
+
+        shot = self.shot(context, **{**self.overrides(), "selected_strokes": False})
+        run = Run(replace(task, gap=None) for task in plan_scope(shot, context.scene))
+        finish(run.plan())
+        finish(run.write())
+        self.report({"INFO"}, f"Removed {counted(run.removed, 'inbetween')}")
+        redraw("VIEW_3D", "DOPESHEET_EDITOR")
+        return {"FINISHED"} if run.removed else {"CANCELLED"}
+
+
+CLASSES = (INKTWEEN_OT_generate, INKTWEEN_OT_update, INKTWEEN_OT_breakdown, INKTWEEN_OT_clear)

@@ -1,0 +1,75 @@
+"""The motion between a job's keys, with pins that breakdowns have come between."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from inktween.arrays import Floats
+from inktween.fields import carry
+from inktween.jobs import Keys, OuterPins
+from inktween.lines import lengths
+from inktween.options import Options
+from inktween.pins import Pins
+from inktween.strokes import Neighbour, StrokeGap
+
+
+def stroke_gap(keys: Keys) -> StrokeGap:
+    before, after = (other and Neighbour(*other) for other in (keys.before, keys.after))
+    return StrokeGap(keys.first, keys.last, pins_of(keys), keys.options, before, after)
+
+
+def pins_of(keys: Keys) -> Pins | None:
+    """The pins of the gap itself."""
+    return _inner_pins(keys.pins, keys.options) if isinstance(keys.pins, OuterPins) else keys.pins
+
+
+def carried(gap: StrokeGap, points: Floats, start: float, end: float) -> Floats:
+    """(N, 3) points that are there at time `start`, at time `end`."""
+    on_page = gap.plane.to_page(points)
+    return points + gap.plane.shift_in_space(carry(gap.motion, on_page, start, end) - on_page)
+
+
+def _on_lines(gap: StrokeGap, side: int, points: Floats) -> Floats:
+    lines, on_page = gap.motion.tracks[side].lines.points, gap.plane.to_page(points)
+    if not len(lines):
+        return points
+    return points + gap.plane.shift_in_space(lines[cKDTree(lines).query(on_page)[1]] - on_page)
+
+
+def _inner_pins(outer: OuterPins, options: Options) -> Pins:
+    """Each pin, cut at the breakdowns.
+
+    Its place on a breakdown is found by matching from either end. Where the two disagree, the one
+    nearer to the pin's own path is right: the other repeats the mistake that the pin corrects.
+    """
+    pins, start, end = outer.pins, outer.frames[0], outer.frames[-1]
+    if not len(pins.ends):
+        return replace(pins, rejected=pins.rejected[:0])
+    whole = StrokeGap(outer.keys[0], outer.keys[-1], pins, options)
+    parts = [StrokeGap(first, last, None, options) for first, last in pairwise(outer.keys)]
+    forward, backward = [pins.ends[:, 0]], [pins.ends[:, 1]]
+    for early, late in zip(parts, parts[::-1], strict=True):
+        forward.append(carried(early, forward[-1], 0, 1))
+        backward.insert(0, carried(late, backward[0], 1, 0))
+
+    def on_path(frame: float) -> Floats:
+        return carried(whole, pins.ends[:, 0], 0, (frame - start) / (end - start))
+
+    def place(index: int) -> Floats:
+        if index in (0, len(parts)):
+            return pins.ends[:, min(index, 1)]
+        expected = on_path(outer.frames[index])
+        nearer = lengths(forward[index] - expected) <= lengths(backward[index] - expected)
+        return _on_lines(
+            parts[index], 0, np.where(nearer[:, None], forward[index], backward[index])
+        )
+
+    ends = np.stack([place(outer.index), place(outer.index + 1)], axis=1)
+    low, high = outer.frames[outer.index : outer.index + 2]
+    bend = on_path((low + high) / 2) - (on_path(low) + on_path(high)) / 2
+    middles = np.where(np.isfinite(pins.middles), ends.mean(axis=1) + bend, np.nan)
+    return Pins(ends, middles, pins.flipped, pins.rejected[:0])
