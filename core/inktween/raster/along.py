@@ -15,10 +15,11 @@ def neighbours(lines: Lines, values: Array, reach: int) -> Array:
     return values[np.clip(index, first, stop - 1)]
 
 
-def relaxed(lines: Lines, rounds: int) -> Lines:
-    """The lines with their jitter evened out. Ends stay where they are."""
+def relaxed(lines: Lines, rounds: int, pace: Floats | float = 1.0) -> Lines:
+    """The lines with their jitter evened out, at a pace in 0..1 for each point. Ends stay put."""
     points: Floats = lines.points.copy()
     inner = np.flatnonzero(lines.continues & np.roll(lines.continues, 1))
+    pull = np.broadcast_to(pace, len(points))[inner, None] / 4
     for _ in range(rounds):
-        points[inner] = (points[inner - 1] + 2 * points[inner] + points[inner + 1]) / 4
+        points[inner] += pull * (points[inner - 1] - 2 * points[inner] + points[inner + 1])
     return Lines(points, lines.offsets)

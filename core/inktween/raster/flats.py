@@ -2,35 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from inktween.arrays import Array, Floats
 from inktween.fields import carry
 from inktween.motion import Motion
-from inktween.raster.keys import Key, Pen
+from inktween.raster.keys import Separated
 from inktween.raster.mesh import Mesh
 from inktween.raster.pixels import premultiplied, store
-from inktween.raster.placement import Placement, Window
+from inktween.raster.placement import Placement
 from inktween.raster.recolor import color_changes
 from inktween.raster.warp import elapsed
 
 
 class FlatLayer:
-    """The keys' flats, which fill a window of a picture of `shape`. The motion is on the page."""
+    """A pair's flats. The motion is on the page."""
 
-    def __init__(
-        self,
-        keys: Sequence[Key],
-        window: Window,
-        shape: tuple[int, ...],
-        pen: Pen,
-        motion: Motion,
-        to_page: Placement,
-    ) -> None:
+    def __init__(self, pair: Separated, motion: Motion, to_page: Placement) -> None:
+        window, pen, keys = pair
         self._hard = pen.aliased
         self._flats = first, last = keys[0].flats, keys[1].flats
         self._meshes = {
-            side: Mesh.of(flats, window, shape, motion.tracks[side], side, to_page)
+            side: Mesh.of(flats, window, pair.shape, motion.tracks[side], side, to_page)
             for side, flats in enumerate(self._flats)
             if flats is not None
         }

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from inktween.arrays import Array, Floats, Mask
+from inktween.arrays import Array, Floats
 from inktween.motion import Matches, Motion
 from inktween.options import Options
 from inktween.paths import smoothed
@@ -17,11 +17,10 @@ from inktween.raster.checks import checked_keys, checked_pins, checked_times
 from inktween.raster.finishing import finished_frames
 from inktween.raster.flats import FlatLayer
 from inktween.raster.held import with_held_lines
-from inktween.raster.keys import Key, separate
+from inktween.raster.keys import separate
 from inktween.raster.linework import LineLayer
 from inktween.raster.painted import as_painted, with_counterparts
 from inktween.raster.paper import blank_between
-from inktween.raster.pixels import dilated, look_up
 from inktween.raster.placement import Placement
 
 Beside = tuple[Motion, float]  # a neighbouring gap's `pixel_motion`, and its length over this one's
@@ -43,15 +42,15 @@ class ImageGap:
         self._images = checked_keys(first, last)
         self._given_shape, self._options = np.shape(first), options or Options()
         pins = NO_PINS if pins is None else checked_pins(pins, self._given_shape)
-        self._window, self._pen, keys = separate(self._images)
-        self._keys = self._with_held_lines(keys)
+        self._pair = with_held_lines(separate(self._images), self._images)
+        keys = self._pair.keys
         self.to_page = Placement.onto_page(np.concatenate([key.lines.points for key in keys]))
         pins = pins.mapped(self.to_page.points)
-        lines0, lines1 = (self.to_page.lines(key.lines) for key in self._keys)
+        lines0, lines1 = (self.to_page.lines(key.lines) for key in keys)
         self._matched = estimate_motion(lines0, lines1, pins, self._options)
         self.confidence = self._matched.confidence
         painted = [
-            self._under(key.painted, self.to_page.inverse.points(tracks.lines.points))
+            self._pair.under(key.painted, self.to_page.inverse.points(tracks.lines.points))
             for key, tracks in zip(keys, self._matched.tracks, strict=True)
         ]
         self._painted = with_counterparts(self._matched, painted)
@@ -80,7 +79,7 @@ class ImageGap:
             finishes = finished_frames(aligned, study.motion, self._options)
         for t in times:
             if t in drawn:
-                frame = blank_between(self._keys[0].blank, self._keys[1].blank, t)
+                frame = blank_between(self._pair.keys[0].blank, self._pair.keys[1].blank, t)
                 self._flats.draw(frame, t)
                 self.lines.draw(frame, t, next(finishes, None))
             else:
@@ -89,24 +88,11 @@ class ImageGap:
 
     @cached_property
     def lines(self) -> LineLayer:
-        motion, shape = self.to_page.inverse.motion(self.motion), self._images[0].shape
         partnered = [tracks.shared for tracks in self._matched.tracks]
         return LineLayer(
-            self._keys, self._window, shape, self._pen, motion, partnered, self._painted
+            self._pair, self.to_page.inverse.motion(self.motion), partnered, self._painted
         )
 
     @cached_property
     def _flats(self) -> FlatLayer:
-        shape = self._images[0].shape
-        return FlatLayer(self._keys, self._window, shape, self._pen, self.motion, self.to_page)
-
-    def _under(self, mask: Mask, points: Floats) -> Mask:
-        """A mask of the window, at points of the picture."""
-        return look_up(mask, points - self._window.origin)
-
-    def _with_held_lines(self, keys: Sequence[Key]) -> list[Key]:
-        first, last = (self._window.of(image) for image in self._images)
-        changed = np.logical_or.reduce(np.moveaxis(first != last, 2, 0), axis=0)
-        changed = dilated(changed, (self._pen.width + 2) * self._pen.zoom)
-        still0, still1 = (~self._under(changed, key.lines.points) for key in keys)
-        return with_held_lines(keys[0], keys[1], (still0, still1), 2.4 * self._pen.zoom)
+        return FlatLayer(self._pair, self.motion, self.to_page)

@@ -2,42 +2,65 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 from scipy.spatial import cKDTree
 
-from inktween.arrays import Mask
+from inktween.arrays import Array, Mask
 from inktween.lifetimes import Runs
 from inktween.lines import Lines, lengths, offsets_of, ranges
-from inktween.raster.keys import Key
+from inktween.raster.keys import Key, Separated
+from inktween.raster.pixels import dilated
 
-SHORTEST = 16.0  # Pixels. A shorter stretch of a longer line may be unchanged by chance.
+STEP = 2.4  # Pixels between traced points, at the tracing size.
+SHORTEST = 7  # Steps. A shorter stretch of a longer line may be unchanged by chance.
 BENT = 0.97  # A stretch whose ends are closer than this share of its length has a shape.
 
 
-def with_held_lines(first: Key, last: Key, still: tuple[Mask, Mask], step: float) -> list[Key]:
-    """The keys, given which points of their lines lie in unchanged parts, and their spacing.
+def with_held_lines(pair: Separated, images: Sequence[Array]) -> Separated:
+    """The pair that was made of these images, with each held stretch as one line in both keys.
 
     Each key is traced by itself, and a line may run on from a held part into a moving one.
     """
-    runs = Runs.of(first.lines, still[0])
-    starts, ends = runs.offsets[:-1], runs.offsets[1:] - 1
-    chords = lengths(first.lines.points[ends] - first.lines.points[starts])
-    # The middle of a straight line looks the same while the line slides along itself.
-    anchored = runs.opens | runs.closes | (chords < BENT * (runs.lengths - step))
-    sure = (runs.opens & runs.closes) | (anchored & (runs.lengths > SHORTEST * step / 2))
-    held = still[0] & sure[runs.owners]
+    window, pen, (first, last) = pair
+    if not (len(first.lines.points) and len(last.lines.points)):
+        return pair
+    differs = np.moveaxis(window.of(images[0]) != window.of(images[1]), 2, 0)
+    changed = dilated(reduce(np.logical_or, differs), (pen.width / 2 + 2) * pen.zoom)
+    unchanged, step = ~pair.under(changed, first.lines.points), STEP * pen.zoom
+    # A held line is still there where a moving one passes over it.
+    runs = Runs.of(first.lines, unchanged)
+    ink0, ink1 = (pair.under(key.ink, first.lines.points) for key in (first, last))
+    covered = np.logical_and.reduceat(ink1 > ink0 / 2, runs.offsets[:-1])
+    held = _anchored(first.lines, unchanged | covered[runs.owners], unchanged, step)
     if not held.any():
-        return [first, last]
-    held_lines, held_inked = _stretches(first, held, 0)
-    again = cKDTree(held_lines.points).query(last.lines.points)[0] < 0.75 * step
+        return pair
+
+    lines, held_inked = _stretches(first, held, 0)
+    distances = cKDTree(lines.subdivided(step / 4)[0].points).query(last.lines.points)[0]
+    again = distances < max(step / 2, pen.width * pen.zoom / 3)
+    runs = Runs.of(last.lines, again)
+    crossing = (runs.lengths < 2 * (step + pen.width * pen.zoom))[runs.owners]
+    again &= ~crossing | ~pair.under(changed, last.lines.points)
     keys = []
-    for key, moving in ((first, ~held), (last, ~(again & still[1]))):
-        lines, inked = _stretches(key, moving, 1)
-        lines = Lines.of(lines.split() + held_lines.split())
-        keys.append(replace(key, lines=lines, inked=np.concatenate([inked, held_inked])))
-    return keys
+    for key, moving in ((first, ~held), (last, ~again)):
+        own, inked = _stretches(key, moving, 1)
+        both = Lines.of(own.split() + lines.split())
+        keys.append(replace(key, lines=both, inked=np.concatenate([inked, held_inked])))
+    return pair._replace(keys=keys)
+
+
+def _anchored(lines: Lines, still: Mask, unchanged: Mask, step: float) -> Mask:
+    """The still points, less those of a straight line that may be sliding along itself."""
+    runs = Runs.of(lines, still)
+    starts, ends = runs.offsets[:-1], runs.offsets[1:] - 1
+    opens, closes = runs.opens & unchanged[starts], runs.closes & unchanged[ends]
+    bent = lengths(lines.points[ends] - lines.points[starts]) < BENT * (runs.lengths - 2 * step)
+    proven = np.add.reduceat(unchanged * lines.masses, starts) > SHORTEST * step
+    return still & ((opens & closes) | (proven & (opens | closes | bent)))[runs.owners]
 
 
 def _stretches(key: Key, mask: Mask, overlap: int) -> tuple[Lines, Mask]:

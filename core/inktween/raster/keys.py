@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,6 +17,7 @@ from inktween.raster.pixels import (
     components,
     dilated,
     eroded,
+    look_up,
     nearest,
     resized,
     shrunk,
@@ -79,8 +81,23 @@ class Pen:
         return max(2.0, 0.6 * self.width)
 
 
-def separate(images: Sequence[Array]) -> tuple[Window, Pen, list[Key]]:
-    """The window that holds the drawings of (H, W, C) images, their pen, and each one's layers."""
+class Separated(NamedTuple):
+    window: Window  # the part of the pictures that holds their drawings
+    pen: Pen
+    keys: Sequence[Key]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of the whole pictures."""
+        return self.keys[0].blank.shape
+
+    def under(self, layer: Array, points: Floats) -> Array:
+        """The values of a layer, which covers the window, at points of the pictures."""
+        return look_up(layer, points - self.window.origin)
+
+
+def separate(images: Sequence[Array]) -> Separated:
+    """The layers of (H, W, C) images of one shape."""
     shape = images[0].shape
     papers = [Paper.of(image) for image in images]
     pairs = list(zip(papers, images, strict=True))
@@ -93,7 +110,7 @@ def separate(images: Sequence[Array]) -> tuple[Window, Pen, list[Key]]:
     keys = []
     for paper, image in pairs:  # Each key's working copies are let go as soon as they are used.
         keys.append(_layers(image, paper, window, pen, marks.pop(0), tones.pop(0), small.pop(0)))
-    return window, pen, keys
+    return Separated(window, pen, keys)
 
 
 def _layers(

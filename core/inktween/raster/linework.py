@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -14,7 +15,8 @@ from inktween.lines import Lines, lengths
 from inktween.motion import Motion
 from inktween.raster.along import neighbours
 from inktween.raster.finishing import WIDEST, redrawn, with_finish
-from inktween.raster.keys import Key, Pen
+from inktween.raster.keys import Key, Separated
+from inktween.raster.paper import tone_of
 from inktween.raster.pixels import (
     nearest_entries,
     premultiplied,
@@ -23,6 +25,7 @@ from inktween.raster.pixels import (
     scattered,
     shrunk,
     store,
+    strongest,
 )
 from inktween.raster.placement import Placement, Window
 from inktween.raster.ribbon import TRACE, Deposit, Ribbon
@@ -30,7 +33,16 @@ from inktween.raster.warp import MovingInk, elapsed, line_changes
 
 SAME_COLOR = 0.1
 
-_Marks = tuple[Ints, Floats, Floats, Mask]  # pixels of the stage, their ink, colour, and if painted
+
+class _Marks(NamedTuple):
+    pixels: Ints  # (N,) of the stage
+    ink: Floats
+    colors: Floats  # (N, C)
+    tones: Floats
+    painted: Mask
+
+    def chosen(self, which: Ints) -> _Marks:
+        return _Marks._make(column[which] for column in self)
 
 
 def line_colors(key: Key, lines: Lines) -> Floats:
@@ -43,41 +55,38 @@ def line_colors(key: Key, lines: Lines) -> Floats:
 
 
 class LineLayer:
-    """The keys' ink, which fills a window of a picture of `shape`. The motion is in its pixels.
+    """A pair's ink. The motion is in the pictures' pixels.
 
     `partnered` marks each key's points that have a partner, and `painted` those that outline flats.
     """
 
     def __init__(
-        self,
-        keys: Sequence[Key],
-        window: Window,
-        shape: tuple[int, ...],
-        pen: Pen,
-        motion: Motion,
-        partnered: Sequence[Mask],
-        painted: Sequence[Mask],
+        self, pair: Separated, motion: Motion, partnered: Sequence[Mask], painted: Sequence[Mask]
     ) -> None:
+        window, pen, keys = pair
         self._keys, self._pen, self._partnered, self._painted = keys, pen, partnered, painted
         places = [tracks.knots.reshape(-1, 2) for tracks in motion.tracks]
         # The stage is the part of the picture that ink may reach.
-        self.stage = Window.around(np.concatenate([*places, window.corners]), pen.reach, shape)
+        self.stage = Window.around(np.concatenate([*places, window.corners]), pen.reach, pair.shape)
         self._window = window.within(self.stage)
         self._motion = Placement(1.0, -self.stage.origin).motion(motion)
-        inks = [self._window.placed(key.ink, self.stage.shape) for key in keys]
-        self._ink = self._moving(inks, self._motion, pen.reach)
         inward = Placement(1.0, -window.origin)
         colors = [
             line_colors(key, inward.lines(tracks.lines))
             for key, tracks in zip(keys, motion.tracks, strict=True)
         ]
+        self._tones = [
+            tone_of(own - premultiplied(key.blank[0, 0]))
+            for own, key in zip(colors, keys, strict=True)
+        ]
+        inks = [self._window.placed(key.ink, self.stage.shape) for key in keys]
+        self._ink = self._moving(inks, self._motion, pen.reach)
         self._color_changes = line_changes(self._ink.ribbons, self._matched(motion), colors)
         for side, change in enumerate(self._color_changes):
             # A line that meets one of another colour, while its own is still in use, is mismatched.
             doubtful = np.flatnonzero(lengths(change) > 2 * SAME_COLOR)
-            own, other = colors[side], colors[1 - side]
-            kept = cKDTree(other).query(own[doubtful])[0] < SAME_COLOR
-            change[doubtful[kept]] = 0
+            in_use = cKDTree(colors[1 - side]).query(colors[side][doubtful])[0] < SAME_COLOR
+            change[doubtful[in_use]] = 0
 
     @property
     def can_be_finished(self) -> bool:
@@ -98,15 +107,15 @@ class LineLayer:
 
     def draw(self, frame: Array, t: float, finish: tuple[Floats, Floats] | None) -> None:
         """Lay the lines at time `t` over a frame. `finish` is the study's, before and after."""
-        near, deposits = int(t > 0.5), self._ink.shown(t)
-        layers = [self._colored(deposits[side], side, t) for side in (1 - near, near)]
-        if finish is not None:
-            layers = [self._finished(layers, *finish)]
+        parts = [self._colored(own, side, t) for side, own in enumerate(self._ink.shown(t))]
+        marks = _Marks._make(map(np.concatenate, zip(*parts, strict=True)))
         stage = self.stage.of(frame)
-        for pixels, ink, colors, _ in layers:
-            where = np.divmod(pixels, stage.shape[1])
-            behind = premultiplied(stage[where])
-            stage[where] = store(behind + ink[:, None] * (colors - behind), stage[where])
+        marks = marks.chosen(strongest(marks.pixels, marks.ink * marks.tones, stage[..., 0].size))
+        if finish is not None and len(marks.pixels):
+            marks = self._finished(marks, *finish)
+        where = np.divmod(marks.pixels, stage.shape[1])
+        behind = premultiplied(stage[where])
+        stage[where] = store(behind + marks.ink[:, None] * (marks.colors - behind), stage[where])
 
     def _matched(self, motion: Motion) -> Motion:
         """The motion in which only points with a real partner count as shared."""
@@ -117,9 +126,10 @@ class LineLayer:
         return replace(motion, tracks=(first, last))
 
     def _moving(self, inks: Sequence[Floats], motion: Motion, reach: float) -> MovingInk:
+        keys = zip(inks, self._keys, motion.tracks, self._tones, strict=True)
         ribbons = [
-            Ribbon.of(ink, tracks.lines, reach, key.inked[tracks.lines.owners])
-            for ink, key, tracks in zip(inks, self._keys, motion.tracks, strict=True)
+            replace(Ribbon.of(ink, own.lines, reach, key.inked[own.lines.owners]), tones=tones)
+            for ink, key, own, tones in keys
         ]
         return replace(MovingInk.of(ribbons, self._matched(motion)), motion=motion)
 
@@ -132,19 +142,16 @@ class LineLayer:
         if self._pen.aliased:  # A one-pixel line needs a lower threshold to stay unbroken.
             widths = self._ink.ribbons[side].widths[deposit.carriers]
             ink = 1.0 * (ink > np.clip(widths / 3, 0.3, 0.5))
-        return deposit.pixels, ink.astype(np.float32), colors, self._painted[side][deposit.carriers]
+        tones, painted = self._tones[side][deposit.carriers], self._painted[side][deposit.carriers]
+        return _Marks(deposit.pixels, ink.astype(np.float32), colors, tones, painted)
 
-    def _finished(self, layers: Sequence[_Marks], plain: Floats, finished: Floats) -> _Marks:
-        """The layers as one, with the network's ink in the colour of the nearest line."""
-        pixels, ink, colors, painted = (np.concatenate(part) for part in zip(*layers, strict=True))
-        before = scattered(pixels, ink, self.stage.shape)
-        if not before.any():
-            return pixels, ink, colors, painted
-        after = finished
+    def _finished(self, marks: _Marks, plain: Floats, finished: Floats) -> _Marks:
+        """The network's ink, in the colour of the nearest line."""
+        before, after = scattered(marks.pixels, marks.ink, self.stage.shape), finished
         if after.shape != before.shape:
             shrinking = Placement.resizing(Window.whole(before.shape), finished.shape)
             after = with_finish(before, redrawn(plain, finished), finished, shrinking)
-        inked = np.flatnonzero(np.maximum(before, after) > TRACE)
-        pixels, sources = inked, nearest_entries(pixels, ink, before.shape, inked)
-        ink = np.where(painted[sources], before.flat[pixels], after.flat[pixels])
-        return pixels, ink.round() if self._pen.aliased else ink, colors[sources], painted[sources]
+        pixels = np.flatnonzero(np.maximum(before, after) > TRACE)
+        marks = marks.chosen(nearest_entries(marks.pixels, marks.ink, before.shape, pixels))
+        ink = np.where(marks.painted, before.flat[pixels], after.flat[pixels])
+        return marks._replace(pixels=pixels, ink=ink.round() if self._pen.aliased else ink)

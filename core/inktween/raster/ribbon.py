@@ -51,6 +51,7 @@ class Ribbon:
     widths: Floats  # (P,) of the ink around each point; 0 where a point carries none
     reach: Floats  # (P,) how far from each point its ink extends
     clearance: Floats  # (H, W) from each inked pixel to the nearest centre line; 0 elsewhere
+    tones: Floats  # (P,) how strongly each point's colour shows; the stronger wins an overlap
 
     @classmethod
     def of(cls, ink: Floats, lines: Lines, farthest: float, inked: Mask | None = None) -> Ribbon:
@@ -74,7 +75,9 @@ class Ribbon:
         area, length = (neighbours(lines, values, 4).sum(0) for values in (area, lines.masses))
         widths = np.minimum(area / length, 2 * neighbours(lines, reach, 4).max(0))
         reach = neighbours(lines, reach, 1).max(0) + 1
-        return cls(ink, lines, np.maximum(widths, 0.5) * inked, reach * inked, clearance)
+        return cls(
+            ink, lines, np.maximum(widths, 0.5) * inked, reach * inked, clearance, 1.0 * inked
+        )
 
     def laid(self, points: Floats, spread: Floats, shape: tuple[int, ...]) -> Deposit:
         """The ink in a frame of `shape`, with the lines moved to `points` (P, 2).
@@ -97,7 +100,8 @@ class Ribbon:
                 for batch in around_segments(points[starts], points[ends], radii, shape)
             ]
         )
-        return deposit.chosen(strongest(deposit.pixels, deposit.ink, shape[0] * shape[1]))
+        strength = deposit.ink * self.tones[deposit.carriers]
+        return deposit.chosen(strongest(deposit.pixels, strength, shape[0] * shape[1]))
 
     def _stamped(self, lines: _Segments, segment: Ints, x: Ints, y: Ints, width: int) -> Deposit:
         """The ink that each segment leaves on its pixels (x, y), which may repeat."""
@@ -114,6 +118,9 @@ class Ribbon:
             & ((aside.real <= 0) | ((aside * lines.bend[segment]).real <= 1e-4))
         )
         segment, aside, distance = segment[kept], aside[kept], distance[kept]
+        # Where a line is cut, its cross-section is swept round to make a cap.
+        capped = np.where(aside.real < 0, lines.cut_before[segment], lines.cut_after[segment])
+        aside[capped] = 1j * np.copysign(distance[capped], aside.imag[capped])
         along = foot[kept] * lines.stretch[segment]
         source = lines.rest_start[segment] + lines.rest_heading[segment] * (along + aside)
         # Linear sampling alone softens a line, and cubic adds ink once its ringing is clipped.
@@ -139,8 +146,10 @@ class _Segments:
     inward: Array  # turns a step in the frame into one along and across it, in the key's pixels
     length: Floats  # in those pixels
     reach: Floats
-    opens: Mask  # whether it starts a line
-    bend: Array  # turns its own axes into the next segment's; 0 at a line's end
+    opens: Mask  # whether nothing is drawn before it
+    cut_before: Mask  # whether its line goes on, undrawn, before it
+    cut_after: Mask
+    bend: Array  # turns its own axes into the next segment's; 0 if none is drawn
     rest_start: Array
     rest_heading: Array
     stretch: Floats  # its length in the key, over `length`
@@ -152,14 +161,18 @@ class _Segments:
         onward, _ = _heading(moved[ends + continues[ends]] - moved[ends])
         rest_heading, rest_length = _heading(rest[ends] - rest[starts])
         spread = spread.astype(np.float32)
+        follows = np.isin(starts, ends[ends > starts])
+        followed = np.isin(ends, starts[ends > starts])
         return cls(
             first=starts,
             start=moved[starts],
             inward=heading.conj() / spread,
             length=length / spread,
             reach=key.reach[starts].astype(np.float32),
-            opens=~continues[starts - 1],
-            bend=heading * onward.conj() * continues[ends],
+            opens=~follows,
+            cut_before=~follows & continues[starts - 1],
+            cut_after=~followed & continues[ends],
+            bend=heading * onward.conj() * followed,
             rest_start=rest[starts],
             rest_heading=rest_heading,
             stretch=rest_length * spread / np.maximum(length, 1e-6),

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from inktween.arrays import Floats, Ints
 from inktween.lines import Lines, read_at
-from inktween.motion import Motion
+from inktween.motion import KNOTS, Motion, Tracks
 from inktween.raster.along import neighbours, relaxed
 from inktween.raster.pixels import centres_of, nearest
 from inktween.raster.ribbon import Deposit, Ribbon
@@ -56,20 +56,28 @@ class MovingInk:
         return float(np.median(widths)) if len(widths) else 1.0
 
     @cached_property
+    def _paths(self) -> list[Tracks]:
+        """The tracks without jitter finer than a line is wide, which would fray its edges."""
+        paths = []
+        for tracks, ribbon in zip(self.motion.tracks, self.ribbons, strict=True):
+            lines, step = tracks.lines, np.mean(tracks.lines.masses) if len(ribbon.widths) else 1
+            rounds = np.minimum(
+                0.7 * (np.maximum(ribbon.widths, 2 * ribbon.reach - 4) / step) ** 2, 60
+            )
+            most = int(np.ceil(rounds.max(initial=1)))
+            shifts = Lines(np.hstack(list(tracks.knots - lines.points)), lines.offsets)
+            calm = np.stack(np.hsplit(relaxed(shifts, most, rounds / most).points, len(KNOTS)))
+            paths.append(replace(tracks, knots=lines.points + calm))
+        return paths
+
+    @cached_property
     def _piece_areas(self) -> list[Ints]:
         return [piece_areas(ribbon) for ribbon in self.ribbons]
 
     def laid(self, side: int, t: float, weights: Floats | float = 1.0) -> Deposit:
         """One key's ink at time `t`, with its lines' widths multiplied by the weights."""
         ribbon, spread = self.ribbons[side], 1 + elapsed(side, t) * (self.growth[side] - 1)
-        own = ribbon.lines.points
-        # Jitter in the motion that is finer than a line is wide would only fray its edges.
-        step = float(np.median(ribbon.lines.masses)) if len(own) else 1.0
-        rounds = min(0.7 * (self.width / step) ** 2, 60)
-        shifts = Lines(self.motion.tracks[side].at(t) - own, ribbon.lines.offsets)
-        return ribbon.laid(
-            own + relaxed(shifts, round(rounds)).points, spread * weights, ribbon.ink.shape
-        )
+        return ribbon.laid(self._paths[side].at(t), spread * weights, ribbon.ink.shape)
 
     def shown(self, t: float) -> list[Deposit]:
         """The ink that each key gives to the frame at time `t`."""
