@@ -17,26 +17,37 @@ from inktween.errors import InktweenError
 from inktween.metrics import BODY
 from inktween.raster.keys import separate
 from inktween.raster.pixels import premultiplied, resized, shrunk
-from inktween.raster.placement import Window
 from inktween.registration import distance_to, registered
 from inktween.sketch import rasterize
 
 LONGEST = 960  # Larger frames are shrunk to this many pixels.
-SHORTEST_LINE = 6.0  # Shorter lines in a coloured frame are texture or noise.
+SHORTEST_LINE = 6.0  # Shorter lines are texture or noise.
 CHANGE = 0.2  # A smaller change of a pixel is noise or compression.
 HELD = 2e-5  # A frame repeats the last if fewer than this share of its pixels change.
 LONG_HOLD = 4  # A drawing that is held for more frames than this is no inbetween.
 NEAR = 1.5  # pixels
-CUT = 0.6  # Across a cut, less than this share of the lines can be brought NEAR each other.
+CUT = 0.72  # Across a cut, less than this share of the lines can be brought NEAR each other,
+RECOLORED = 0.12  # or the colours of a thumbnail change by more than this on average.
 
 
 @dataclass
 class Exposure:
     """A drawing, and the frames that show it."""
 
-    ink: Floats
+    lines: Floats  # (H, W) ink: its lines and the edges of its colours, redrawn evenly
+    own_ink: Floats | None  # its lines as they were drawn, if it has nothing else
+    thumbnail: Floats
     start: int
     length: int = 1
+
+    @classmethod
+    def of(cls, image: Array, start: int) -> Exposure:
+        window, _, (key,) = separate([image])
+        height, width, _ = image.shape
+        long = np.bincount(key.lines.owners, key.lines.steps) >= SHORTEST_LINE
+        own_ink = window.placed(key.ink, (height, width)) if key.flats is None else None
+        thumbnail = resized(premultiplied(image), (16, 16))
+        return cls(rasterize(key.lines.chosen(long), (height, width)), own_ink, thumbnail, start)
 
 
 def video_frames(path: Path) -> Iterator[Array]:
@@ -48,15 +59,6 @@ def video_frames(path: Path) -> Iterator[Array]:
             yield cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
     finally:
         video.release()
-
-
-def clean_lines(image: Array) -> Floats:
-    """(H, W) ink of an (H, W, C) frame. A line drawing keeps its own; a coloured one is redrawn."""
-    window, _, (key,) = separate([image])
-    if key.flats is None:
-        return window.within(Window.whole(image.shape)).placed(key.ink, image.shape[:2])
-    long = np.bincount(key.lines.owners, key.lines.steps) >= SHORTEST_LINE
-    return rasterize(key.lines.chosen(long), (image.shape[0], image.shape[1]))
 
 
 def exposures(frames: Iterable[Array]) -> Iterator[Exposure]:
@@ -72,7 +74,7 @@ def exposures(frames: Iterable[Array]) -> Iterator[Exposure]:
             continue
         if current:
             yield current
-        current, shown = Exposure(clean_lines(frame), number), colors
+        current, shown = Exposure.of(frame, number), colors
     if current:
         yield current
 
@@ -87,21 +89,28 @@ def _agreement(a: Floats, b: Floats) -> float:
     )
 
 
-def is_cut(a: Floats, b: Floats) -> bool:
-    if a.shape != b.shape:
+def _is_cut(a: Exposure, b: Exposure) -> bool:
+    if a.lines.shape != b.lines.shape or a.thumbnail.shape != b.thumbnail.shape:
         return True
-    padded = [np.pad(ink, 16) for ink in (a, b)]  # The flow needs room, even in a tiny frame.
-    return _agreement(padded[0], registered(padded[1], padded[0])[0]) < CUT
+    if np.abs(a.thumbnail - b.thumbnail).mean() > RECOLORED:
+        return True
+    before, after = np.pad(a.lines, 16), np.pad(b.lines, 16)  # The flow needs room.
+    return _agreement(before, registered(after, before)[0]) < CUT
 
 
-def triplets(frames: Iterable[Array]) -> Iterator[list[Exposure]]:
-    """Every three drawings in a row of one shot, where the middle one is on its way somewhere."""
+def triplets(frames: Iterable[Array]) -> Iterator[tuple[int, list[Floats]]]:
+    """The middle frame's number and the ink of every three drawings in a row of one shot.
+
+    The middle one must be on its way somewhere: not held long, and not returned from.
+    """
     run: list[Exposure] = []
     for exposure in exposures(frames):
-        run = [] if run and is_cut(run[-1].ink, exposure.ink) else run[-2:]
+        run = [] if run and _is_cut(run[-1], exposure) else run[-2:]
         run.append(exposure)
-        if len(run) == 3 and run[1].length <= LONG_HOLD:
-            first, middle, last = (own.ink for own in run)
-            across = np.abs(last - first).sum()
-            if across > 0.7 * max(np.abs(middle - key).sum() for key in (first, last)):
-                yield run.copy()
+        if len(run) < 3 or run[1].length > LONG_HOLD:
+            continue
+        first, middle, last = redrawn = [own.lines for own in run]
+        steps = (np.abs(middle - key).sum() for key in (first, last))
+        if np.abs(last - first).sum() > 0.7 * max(steps):
+            drawn = [own.own_ink for own in run if own.own_ink is not None]
+            yield run[1].start, drawn if len(drawn) == 3 else redrawn

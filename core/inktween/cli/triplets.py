@@ -39,11 +39,11 @@ def run(args: argparse.Namespace) -> None:
     writable_folder(args.out)
     # Shots often have the same name in different folders.
     shot, count = args.out / f"{source.stem}-{zlib.crc32(bytes(source)):08x}", 0
-    for triplet in triplets(tqdm(frames, unit=" frames", disable=None)):
-        folder = shot / f"{triplet[1].start:06}"
+    for middle, inks in triplets(tqdm(frames, unit=" frames", disable=None)):
+        folder = shot / f"{middle:06}"
         folder.mkdir(parents=True, exist_ok=True)
-        for number, exposure in enumerate(triplet):
-            grey = np.rint(255 - 255 * exposure.ink).astype(np.uint8)
+        for number, ink in enumerate(inks):
+            grey = np.rint(255 - 255 * ink).astype(np.uint8)
             write_image(folder / f"{number}.png", grey[..., None])
         count += 1
     if not count:

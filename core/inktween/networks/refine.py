@@ -13,12 +13,12 @@ from inktween.networks.flow import Flow
 from inktween.networks.refining import COLUMNS
 from inktween.networks.unet import UNet
 
-# The paper's widths, at depths that give its 14 M parameters.
+# The paper's widths, with the UNet's last scale filled out to its 14 M parameters.
 PAPER: dict[str, Any] = {
     "flow_widths": (240, 150, 90),
     "flow_depth": 4,
     "context_widths": (16, 32, 64, 128),
-    "unet_widths": (32, 64, 128, 256),
+    "unet_widths": (32, 64, 128, 272),
     "unet_depth": 3,
 }
 

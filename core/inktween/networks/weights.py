@@ -8,6 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from inktween.arrays import Array
@@ -43,9 +44,12 @@ def read_safetensors(path: Path, network: str) -> tuple[dict[str, Any], dict[str
     try:
         with safe_open(path, "numpy") as file:
             config = checked_config(file.metadata() or {}, network, path)
-            return config, {name: file.get_tensor(name) for name in list(file.keys())}
-    except (SafetensorError, OSError) as error:
+            tensors = {name: file.get_tensor(name) for name in list(file.keys())}
+    except (SafetensorError, OSError, TypeError) as error:
         raise InktweenError(f"{path} is not a readable safetensors file: {error}") from None
+    if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+        raise InktweenError(f"{path} has weights that are not finite: its training diverged")
+    return config, tensors
 
 
 def graph_with(path: Path, network: str) -> bytes | None:
