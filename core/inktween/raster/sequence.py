@@ -24,13 +24,15 @@ from inktween.raster.pixels import has_alpha
 _NUMBERED = re.compile(r"(.*?)([0-9]+)([^0-9]*)", re.DOTALL)
 
 
+def pictures_in(path: Path) -> list[Source]:
+    """The pictures in a file, or in a folder in the order of their numbers."""
+    with about(path):
+        files = _images_in(path) if path.is_dir() else [path]
+    return [source for file in files for source in sources_in(file)]
+
+
 def find_keys(paths: Sequence[Path]) -> list[Source]:
-    """The pictures in files, in the order given, and in folders, in the order of their numbers."""
-    files = []
-    for path in paths:
-        with about(path):
-            files += _images_in(path) if path.is_dir() else [path]
-    sources = [source for path in files for source in sources_in(path)]
+    sources = [source for path in paths for source in pictures_in(path)]
     if len(sources) < 2:
         raise InktweenError(f"{paths[0]}: gives only one key, and inbetweens need two")
     return sources

@@ -1,0 +1,1 @@
+"""Filling many .blend files: in local processes or on a Dask cluster, resumably."""
