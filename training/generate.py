@@ -18,12 +18,12 @@ from training.data.scenes import Scene
 FRAME_COUNTS = (3, 5, 5, 7)  # keys included
 
 
-def write_gap(index: int, out: Path, rigs: Path | None, seed: int) -> None:
+def write_gap(index: int, out: Path, rigs: Path | None, seed: int, difficulty: float) -> None:
     """Gap `index`, unless it is there already. Its folder appears only when it is complete."""
     folder = out / f"{index:06}"
     if folder.exists():
         return
-    scene, draft = Scene([seed, index], rigs), out / ".drafts" / folder.name
+    scene, draft = Scene([seed, index], rigs, difficulty), out / ".drafts" / folder.name
     draft.mkdir(parents=True, exist_ok=True)
     truth = {}
     for number, t in enumerate(np.linspace(0, 1, FRAME_COUNTS[index % len(FRAME_COUNTS)])):
@@ -45,8 +45,13 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--difficulty", type=float, default=0.5, help="1 is what the matcher learns"
+    )
     args = parser.parse_args()
-    write = partial(write_gap, out=args.out, rigs=args.rigs, seed=args.seed)
+    write = partial(
+        write_gap, out=args.out, rigs=args.rigs, seed=args.seed, difficulty=args.difficulty
+    )
     write(0)  # Reads the rigs and compiles the renderer once, for every process to inherit.
     with ProcessPoolExecutor(args.jobs) as pool:
         list(tqdm(pool.map(write, range(args.count), chunksize=4), total=args.count, mininterval=2))

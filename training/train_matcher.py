@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.data import DataLoader
 
@@ -15,6 +15,7 @@ from inktween.networks.base import read_network
 from inktween.networks.matcher import STEPS, Block, Estimate, Matcher, Update
 from training.loop import Schedule, train
 from training.matcher_data import Batch, Gaps, as_batch, batches
+from training.muon import Muon
 
 RIGHT = 6.0  # A flow this near the truth is right, in canvas pixels.
 HIDDEN = 0.3  # What a hidden point's place counts for, against a visible one's.
@@ -47,6 +48,33 @@ def _terms(estimate: Estimate, paths: Tensor, shown: Tensor) -> Tensor:
     return torch.stack([2 * path.mean(), 0.5 * match.mean(), visibility, 0.3 * confidence])
 
 
+class _Objective(nn.Module):
+    """The losses of a batch, over all rounds; later ones count more."""
+
+    def __init__(self, network: Matcher) -> None:
+        super().__init__()
+        self.network, self.terms = network, _terms
+
+    def forward(self, *tensors: Tensor) -> Tensor:
+        batch = Batch(*tensors)
+        estimates = _estimates(self.network, batch)[::-1]
+        weights = [0.6**age for age in range(len(estimates))]
+        stages = [
+            weight * self.terms(estimate, batch.paths, batch.shown)
+            for weight, estimate in zip(weights, estimates, strict=True)
+        ]
+        return torch.stack(stages).sum(dim=0) / sum(weights)
+
+    def accelerate(self, sample: Batch) -> None:
+        """Compile, and record a CUDA graph: launching so many small kernels would halve the rate."""
+        self.terms = torch.compile(_terms, dynamic=False)
+        for module in self.network.modules():
+            if isinstance(module, Block | Update):
+                module.compile(dynamic=False)
+        with torch.autocast("cuda", torch.bfloat16, cache_enabled=False):
+            torch.cuda.make_graphed_callables(self, tuple(sample))
+
+
 def _validate(checks: list[Batch], network: Matcher) -> dict[str, float]:
     errors = torch.cat([_errors(_estimates(network, batch)[-1], batch.paths) for batch in checks])
     shown = torch.cat([batch.shown[..., 1:] for batch in checks])
@@ -63,7 +91,7 @@ def _optimizers(network: Matcher, rate: float) -> list[torch.optim.Optimizer]:
     inner = [p for name, p in network.named_parameters() if p.ndim == 2 and "decide.2" not in name]
     rest = [p for p in network.parameters() if not any(p is other for other in inner)]
     return [
-        torch.optim.Muon(inner, rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+        Muon(inner, rate),
         torch.optim.AdamW(rest, rate, betas=(0.9, 0.98), weight_decay=0, fused=True),
     ]
 
@@ -94,24 +122,13 @@ def main() -> None:
     supply = batches(
         Gaps(args.rigs, args.seed), args.batch, args.fresh, args.pool, args.jobs, device
     )
-    terms = _terms
+    objective = _Objective(network)
     if device == "cuda":
-        terms = torch.compile(_terms, dynamic=False)
-        for module in network.modules():
-            if isinstance(module, Block | Update):
-                module.compile(dynamic=False)
+        objective.accelerate(next(supply))
 
-    def losses(network: Matcher, batch: Batch) -> dict[str, Tensor]:
-        stages = [
-            terms(estimate, batch.paths, batch.shown) for estimate in _estimates(network, batch)
-        ]
-        weights = 0.6 ** torch.arange(len(stages), device=device).flip(0)[:, None]
-        total = (weights * torch.stack(stages)).sum(dim=0) / weights.sum()
-        return dict(zip(("path", "match", "shown", "confidence"), total, strict=True))
+    def losses(_: Matcher, batch: Batch) -> dict[str, Tensor]:
+        return dict(zip(("path", "match", "shown", "confidence"), objective(*batch), strict=True))
 
-    with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):  # Compile off the clock.
-        first = losses(network, next(supply))
-    torch.stack(list(first.values())).sum().backward()
     validate = torch.compiler.set_stance("force_eager")(partial(_validate, checks))
     schedule = Schedule(seconds=args.seconds, seed=args.seed)
     train(network, supply, losses, schedule, args.out, validate, _optimizers(network, args.rate))

@@ -17,7 +17,7 @@ class Options:
     """How inbetweens are made. Field metadata holds `description` and, for enums, `choices`."""
 
     model: str = _choice(
-        "none",
+        "refine",
         "How the keys are matched and the frames finished",
         none="No network: shape matching, a thin-plate spline and dense flow",
         refine="Trained matching and motion refinement",
@@ -36,6 +36,12 @@ class Options:
         arcs="Parts turn, keeping their length and area",
         straight="Every point takes the shortest way",
         smooth="Arcs that also run through the neighbouring keys without a kink",
+    )
+    matcher: str = _choice(
+        "inktween",
+        "What finds the matches between the keys",
+        inktween="The model's own matcher",
+        gluestick="GlueStick, if you have installed it; for non-commercial use only",
     )
     device: str = _choice(
         "auto",

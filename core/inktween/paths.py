@@ -12,7 +12,7 @@ from inktween.arrays import Array, Floats
 from inktween.fields import interpolate
 from inktween.graph import LineGraph, factorized, incidence
 from inktween.lines import as_complex, as_points, lengths
-from inktween.motion import KNOTS, Motion, Tracks, knot_slopes, progress
+from inktween.motion import KNOTS, Motion, Pair, Tracks, knot_slopes, progress
 from inktween.sketch import one_per_cell
 
 TURN_REACH = 24.0  # Turning is averaged over this much line.
@@ -20,7 +20,7 @@ STRUT_SPACING, STRUTS = 12, 8  # Struts tie nearby lines that keep their distanc
 ANCHOR = 2e-4  # How firmly a point that hardly moves is held to its straight path.
 
 
-def straight(tracks: Tracks, side: int) -> Tracks:
+def _straight(tracks: Tracks, side: int) -> Tracks:
     own = tracks.lines.points
     return replace(tracks, knots=own + progress(side) * (tracks.knots[side - 1] - own))
 
@@ -38,7 +38,7 @@ def _struts(start: Floats, end: Floats) -> tuple[Array, Floats]:
     return pairs, 0.3 / before * np.exp(-((strain / 0.2) ** 2))
 
 
-def arcs(tracks: Tracks, side: int, graph: LineGraph) -> Tracks:
+def _arcs(tracks: Tracks, side: int, graph: LineGraph) -> Tracks:
     """As-rigid-as-possible paths: each bit of line turns evenly, and the bits stay connected."""
     start, end = tracks.lines.points, tracks.knots[side - 1]
     graph = graph.parted(end - start)
@@ -60,9 +60,17 @@ def arcs(tracks: Tracks, side: int, graph: LineGraph) -> Tracks:
     anchors = ANCHOR * graph.lines.masses * (1e-3 + 1 / (1 + (lengths(end - start) / 8) ** 2) ** 2)
     system = difference.T @ sparse.diags(stiffness) @ difference + sparse.diags(anchors)
     forces = as_points(difference.T @ (stiffness * excess).T).reshape(len(start), -1)
-    knots = straight(tracks, side).knots
+    knots = _straight(tracks, side).knots
     knots[1:-1] += factorized(system)(forces).reshape(len(start), -1, 2).transpose(1, 0, 2)
     return replace(tracks, knots=knots)
+
+
+def straight(tracks: Pair) -> Pair:
+    return _straight(tracks[0], 0), _straight(tracks[1], 1)
+
+
+def arcs(tracks: Pair, graphs: tuple[LineGraph, LineGraph]) -> Pair:
+    return _arcs(tracks[0], 0, graphs[0]), _arcs(tracks[1], 1, graphs[1])
 
 
 def smoothed(

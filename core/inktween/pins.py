@@ -9,6 +9,8 @@ import numpy as np
 
 from inktween.arrays import Floats, Mask
 
+REJECTION = 12.0  # A rejected match also rules out those with both ends this near, in pixels.
+
 
 @dataclass(frozen=True)
 class Pins:

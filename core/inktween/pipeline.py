@@ -14,8 +14,11 @@ from inktween.fusion import find_partners, fuse
 from inktween.graph import LineGraph
 from inktween.lifetimes import schedule
 from inktween.lines import Lines
+from inktween.matching.learned import matches_of, predict
+from inktween.parts import spread
 from inktween.matching.shapes import match_shapes
-from inktween.matching.untrained import follow_matches
+from inktween.matching.sparse import follow_matches, match_with_gluestick
+from inktween.networks.refining import refine_motion
 from inktween.motion import NO_MATCHES, Matches, Motion, Pair
 from inktween.options import Options
 from inktween.pins import NO_PINS, Pins
@@ -49,25 +52,46 @@ def estimate_motion(
 
 
 def _estimate(twins: Twins, pins: Pins, options: Options) -> Motion:
-    tracks, matches = twins.tracks, NO_MATCHES
     if not all(mask.any() for mask in twins.moving):
-        return _finished(tracks, twins, matches)
-    graphs = [LineGraph.of(own.lines) for own in tracks]
-    pinning = Pinning(graphs, pins)
-    turning, unknown = options.path != "straight", all(mask.any() for mask in twins.free)
-    if unknown:
-        matches = match_shapes(twins.subject(0), twins.subject(1), pins)
-        tracks = twins.restore(follow_matches(tracks, matches, pins))
+        return _finished(twins.tracks, twins, NO_MATCHES)
+    graphs = LineGraph.of(twins.tracks[0].lines), LineGraph.of(twins.tracks[1].lines)
+    pinning, turning = Pinning(graphs, pins), options.path != "straight"
+
+    tracks, matches = _match(twins, graphs, pins, options)
+    tracks = pinning.obey(twins.restore(tracks))
+    if body := as_one_body(tracks, twins.moving, certain=twins.explain_all, turning=turning):
+        return _finished(twins.hold(pinning.obey(body)), twins, matches)
+    if not turning:
+        tracks = paths.straight(tracks)
+    elif not _is_learned(twins, options):  # The learned matcher has predicted its arcs.
+        tracks = twins.hold(paths.arcs(tracks, graphs))
+    tracks = fuse(pinning.obey(tracks), graphs, twins.free)
+    motion = _finished(pinning.obey(tracks), twins, matches)
+    if turning and options.model != "none" and not twins.explain_all:
+        motion = refine_motion(motion, options)
+    return replace(motion, tracks=twins.hold(pinning.obey(motion.tracks)))
+
+
+def _is_learned(twins: Twins, options: Options) -> bool:
+    return options.model != "none" and options.matcher == "inktween" and not twins.explain_all
+
+
+def _match(
+    twins: Twins, graphs: tuple[LineGraph, LineGraph], pins: Pins, options: Options
+) -> tuple[Pair, Matches]:
+    """A first path for every point, and the matches that it rests on."""
+    if twins.explain_all:
+        return twins.with_strays_carried(), NO_MATCHES
+    keys = twins.subject(0), twins.subject(1)
+    if _is_learned(twins, options):
+        samples = predict(*keys, pins, options.device)
+        first, last = map(spread, twins.tracks, samples, graphs)
+        return (first, last), matches_of(samples)
+    if options.matcher == "gluestick":
+        matches = match_with_gluestick(*keys, options.device)
     else:
-        tracks = twins.with_strays_carried()
-    tracks = pinning.obey(tracks)
-    if body := as_one_body(tracks, twins.moving, certain=not unknown, turning=turning):
-        tracks = body
-    else:
-        if turning:
-            tracks = paths.arcs(tracks[0], 0, graphs[0]), paths.arcs(tracks[1], 1, graphs[1])
-        tracks = fuse(pinning.obey(twins.restore(tracks)), graphs, twins.free)
-    return _finished(twins.hold(pinning.obey(tracks)), twins, matches)
+        matches = match_shapes(*keys, pins)
+    return follow_matches(twins.tracks, matches, pins), matches
 
 
 def follow_motion(first: Lines, last: Lines, guide: Motion, marks: Marks | None = None) -> Motion:

@@ -56,7 +56,6 @@ def _corrected(tracks: Tracks, side: int, paths: Floats, distances: Floats) -> T
     return replace(
         tracks,
         knots=tracks.knots + influence @ amounts,
-        lifetimes=tracks.lifetimes + nearness * (LASTING - tracks.lifetimes),
         confidence=np.maximum(tracks.confidence, nearness),
     )
 

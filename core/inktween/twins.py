@@ -76,6 +76,11 @@ class Twins:
         return ~self.tracks[0].shared, ~self.tracks[1].shared
 
     @property
+    def explain_all(self) -> bool:
+        """Whether one key has no free line left, so that there is nothing to match."""
+        return not all(mask.any() for mask in self.free)
+
+    @property
     def moving(self) -> tuple[Mask, Mask]:
         return ~self.held[0], ~self.held[1]
 

@@ -151,7 +151,7 @@ def perform(rng: np.random.Generator, body: Body, keep_seams: bool) -> Shot:
     wires = np.concatenate([creases, marks, body.seams[: len(body.seams) * keep_seams]])
     azimuth = rng.normal(0, 1.0) if rng.random() < 0.8 else rng.uniform(-np.pi, np.pi)
     angles = np.array([azimuth, np.pi / 2 + rng.normal(0.15, 0.17), rng.normal(0, 0.08)])
-    swing = rng.normal(size=3) * (0.3, 0.06, 0.15) * (rng.random() < 0.25)
+    swing = rng.normal(size=3) * (0.5, 0.08, 0.15) * (rng.random() < 0.35)
     distance = rng.uniform(2, 6)
 
     def posed(t: float) -> Floats:

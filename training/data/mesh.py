@@ -16,6 +16,11 @@ from inktween.lines import lengths, offsets_of
 NO_TRIANGLES, NO_WIRES = np.empty((0, 3), np.intp), np.empty((0, 2), np.intp)
 
 
+def _components(edges: Ints, count: int) -> Ints:
+    links = sparse.coo_matrix((np.ones(len(edges)), edges.T), (count, count))
+    return connected_components(links, directed=False)[1]
+
+
 @dataclass(frozen=True)
 class Surface:
     """Triangles, which hide what is behind them, and their edges."""
@@ -33,8 +38,7 @@ class Surface:
         first = np.flatnonzero(np.diff(sides[order], axis=0, prepend=-1).any(axis=1))
         last = np.append(first[1:], len(order)) - 1
         edges = sides[order[first]]
-        links = sparse.coo_matrix((np.ones(len(edges)), edges.T), (count, count))
-        pieces = connected_components(links, directed=False)[1][triangles[:, 0]]
+        pieces = _components(edges, count)[triangles[:, 0]]
         faces = np.column_stack([order[first], order[last]]) // 3
         return cls(triangles.astype(np.intp), edges, faces, pieces.astype(np.intp))
 
@@ -63,6 +67,12 @@ class Shot:
     @cached_property
     def rest(self) -> Floats:
         return self.at(0.0)
+
+    @cached_property
+    def curves(self) -> Ints:
+        """(V,) a number that the vertices of one run of wires share; 0 for the others."""
+        labels = _components(self.wires, len(self.rest))
+        return np.where(np.bincount(labels)[labels] > 1, labels + 1, 0)
 
     @classmethod
     def join(cls, shots: Sequence[Shot]) -> Shot:

@@ -116,7 +116,7 @@ class _Limb:
         turn = _changing(
             *(
                 angle + k * swing + (rest + k * bend) * elbow
-                for rest in [rng.normal(0, 0.7)]
+                for rest in [rng.normal(0, 0.7) * rng.random()]
                 for k in (-0.5, 0.5)
             )
         )
@@ -188,7 +188,7 @@ def _energy(rng: Rng) -> float:
 
 def puppet(rng: Rng) -> Shot:
     """A body with a head and look-alike limbs: a person, an animal or a stick figure."""
-    energy, stick, upright = _energy(rng), rng.random() < 0.3, rng.random() < 0.65
+    energy, stick, upright = _energy(rng), rng.random() < 0.35, rng.random() < 0.7
     body = _frame(rng, 0, 0.15 * energy, 0.35 * energy, 0.2 * energy)
     axis, girth = (
         rng.uniform(0.15, 0.35) * (1j if upright else 1),
@@ -206,7 +206,7 @@ def puppet(rng: Rng) -> Shot:
         limb = _Limb.random(rng, stick or rng.random() < 0.1)
         for side in (-1, 1):
             root = axis * (end + 1j * side * girth * rng.uniform(0, 0.7))
-            angle = np.pi / 2 + side * rng.uniform(0, 0.5 if end > 0 or not upright else 1.8)
+            angle = np.pi / 2 + side * rng.uniform(0, 0.5 if end > 0 or rng.random() < 0.6 else 1.8)
             shots += limb.shots(rng, body, root, angle, energy)
     size, nod = rng.uniform(0.08, 0.28), _changing(*rng.normal(0, 0.3 * energy, 2))
 
@@ -216,7 +216,9 @@ def puppet(rng: Rng) -> Shot:
         return origin - turn * axis - tilted * 0.8j * size, tilted
 
     shots += _cutout(_placed(head, _morphing(rng, _blob(rng) * size, 0.15 * energy)), 3)
-    return Shot.join(shots + _features(rng, head, size, 3, energy)[: rng.choice([1, 7, 12, 12])])
+    for _ in range(rng.poisson(0.8)):
+        shots.append(_wire(_placed(head, _squiggle(rng, 0.6 * size, energy)), 4))
+    return Shot.join(shots + _features(rng, head, size, 3, energy)[: rng.choice([0, 0, 7, 12, 12])])
 
 
 def face(rng: Rng) -> Shot:

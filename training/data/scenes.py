@@ -19,15 +19,15 @@ from training.data.mesh import Shot
 from training.data.render import LinePoints, View
 
 SOURCES = {
-    "rig": 0.46,
-    "mannequin": 0.2,
-    "sticks": 0.04,
-    "puppet": 0.17,
-    "face": 0.05,
-    "effects": 0.08,
+    "rig": 0.44,
+    "mannequin": 0.18,
+    "sticks": 0.06,
+    "puppet": 0.19,
+    "face": 0.06,
+    "effects": 0.07,
 }
 CLEAN = 0.45  # The share of scenes that are left as rendered.
-TRAVEL = (0.012, 0.25)  # The most that a gap's points move on average, as a share of its size.
+TRAVEL = (0.018, 0.35)  # The most that a gap's points move on average, as a share of its size.
 SLIDE = 22.0  # How far a contour can slide over the surface and still be the same line, in pixels.
 
 
@@ -54,12 +54,22 @@ def _beside(shot: Shot, rng: np.random.Generator) -> Shot:
     return replace(shot, at=lambda t: shot.at(t) + offset)
 
 
-def _shortened(shot: Shot, rng: np.random.Generator) -> Shot:
+def _squashing(shot: Shot, rng: np.random.Generator) -> Shot:
+    """Now and then, the whole drawing also squashes, leans, or grows by up to twice."""
+    if rng.random() > 0.25:
+        return shot
+    change = np.diag(np.exp(rng.normal(0, 0.3) + rng.normal(0, 0.15, 3)).clip(0.5, 2) - 1)
+    change[1, 0] = rng.normal(0, 0.15)
+    pivot = shot.rest[rng.integers(len(shot.rest))]
+    return replace(shot, at=lambda t: (shot.at(t) - pivot) @ (np.eye(3) + t * change) + pivot)
+
+
+def _shortened(shot: Shot, rng: np.random.Generator, difficulty: float) -> Shot:
     """The first part of the movement, so that tight and wide gaps are both common."""
     travel = (
         lengths((shot.at(1.0) - shot.rest)[:, :2]).mean() / np.ptp(shot.rest[:, :2].T, axis=1).max()
     )
-    share = min(1.0, np.exp(rng.uniform(*np.log(TRAVEL))) / (travel + 1e-9))
+    share = min(1.0, difficulty * np.exp(rng.uniform(*np.log(TRAVEL))) / (travel + 1e-9))
     return replace(shot, at=lambda t: shot.at(share * t) if t else shot.rest)
 
 
@@ -71,19 +81,27 @@ class Frame:
 
 
 class Scene:
-    """The gap with a given seed. Without `rigs`, only puppets, faces and effects appear."""
+    """The gap with a given seed. Without `rigs`, only puppets, faces and effects appear.
 
-    def __init__(self, seed: int | list[int], rigs: Path | None) -> None:
+    `difficulty` scales how far lines travel and how roughly they are drawn.
+    """
+
+    def __init__(self, seed: int | list[int], rigs: Path | None, difficulty: float = 1.0) -> None:
         rng, models = np.random.default_rng(seed), read_models(rigs)
-        self.shot = shot = _shortened(_shot(rng, models), rng)
+        self.shot = shot = _shortened(_squashing(_shot(rng, models), rng), rng, difficulty)
         if rng.random() < 0.06:
-            self.shot = shot = Shot.join([shot, _beside(_shortened(_shot(rng, models), rng), rng)])
+            self.shot = shot = Shot.join(
+                [
+                    shot,
+                    _beside(_shortened(_squashing(_shot(rng, models), rng), rng, difficulty), rng),
+                ]
+            )
         keys = np.stack([shot.rest, shot.at(1.0)])
         low, high = keys.min(axis=(0, 1)), keys.max(axis=(0, 1))
         self.scale = rng.uniform(0.74, 0.88) * PAGE / (high - low)[:2].max()
         self.corner = (low + high) / 2 - PAGE / 2 / self.scale
         self._poses = dict(zip((0.0, 1.0), (keys - self.corner) * self.scale, strict=True))
-        roughness = 0 if rng.random() < CLEAN else rng.uniform(0.3, 1.2)
+        roughness = 0 if rng.random() < CLEAN else difficulty * rng.uniform(0.2, 1.6)
         width = rng.uniform(1.5, 4.5) if roughness else 2.0
         self._views: dict[float, View] = {}
         self.hands = Hand(rng, roughness, width), Hand(rng, roughness, width)
@@ -107,7 +125,7 @@ class Scene:
         points = self._lines(t, spacing, hand.overshoot)
         points = points.take(points.visible)
         rest = points.on(self.vertices(0.0))
-        rows, strays = hand.passes(rest)
+        rows, strays = hand.passes(rest, self.shot.curves[points.corners[:, 0]])
         positions = (points.on(self.vertices(t))[:, :2] + self._wobble(rest, t))[rows] + strays
         width = (1 - t) * self.hands[0].width + t * self.hands[1].width
         return Frame(points.take(rows), positions, width)
@@ -124,6 +142,7 @@ class Scene:
         points, home = frame.points.take(rows), self.vertices(float(side))
         at_home, rest = points.on(home), points.on(self.vertices(0.0))
         wobbles = [hand.wobble(rest) for hand in self.hands]
+        omitted = self.hands[1 - side].omits(rest, self.shot.curves[points.corners[:, 0]])
         paths, shown = [], []
         for t, lines in zip(KNOTS, self._knot_lines, strict=True):
             path, seen = points.on(self.vertices(t))[:, :2], np.ones(len(rows), bool)
@@ -136,5 +155,5 @@ class Scene:
                 same = np.maximum(distance, lengths(slide)) < np.where(points.sliding, SLIDE, 4)
                 path, seen = path + slide * (same & points.sliding)[:, None], same & found.visible
             paths.append(path + (1 - t) * wobbles[0] + t * wobbles[1])
-            shown.append(seen)
+            shown.append(seen & ~(omitted & (abs(t - side) > 0.5)))
         return np.array(paths) - paths[-side] + frame.positions[rows], np.array(shown)

@@ -14,7 +14,7 @@ from inktween.arrays import Array, Floats
 from inktween.graph import LineGraph
 from inktween.lines import Lines, as_complex, as_points, lengths
 from inktween.motion import Matches
-from inktween.pins import Pins
+from inktween.pins import REJECTION, Pins
 from inktween.sketch import line_pixels, one_per_cell
 
 RINGS = (7, 16, 32, 60)  # radii, each with eight samples
@@ -23,7 +23,6 @@ COARSE, FINE = 14, 4  # spacing of the points that choose, and of those chosen f
 MOST_POINTS = 600  # coarse ones; denser drawings get wider spacing
 CANDIDATES, NEIGHBOURS, ROUNDS = 12, 8, 16
 AGREEMENT = 9.0  # how far the two directions may differ for a match to be kept
-REJECTION = 12.0  # a rejected match also rules out those with both ends this near
 _SHRINK, _MARGIN = 2, 72  # descriptors are read from smaller, padded maps
 
 

@@ -32,7 +32,8 @@ class Estimate(NamedTuple):
 def _pyramid(dots: Tensor) -> list[Tensor]:
     """Pictures of the lines through `dots` (B, 2, M, 2), from half the canvas's size down."""
     size, spots = CANVAS // 2, dots.flatten(0, 1)[:, :, None] / 2 - 0.5
-    corners = spots.floor() + spots.new_tensor([[0, 0], [0, 1], [1, 0], [1, 1]])
+    corner = torch.arange(4, device=dots.device)
+    corners = spots.floor() + torch.stack([corner // 2, corner % 2], dim=-1)
     inside = corners.clamp(0, size - 1)
     cover = 1 - (inside - spots).square().sum(dim=-1).sqrt().flatten(1)
     cells = (inside[..., 1] * size + inside[..., 0]).long().flatten(1)

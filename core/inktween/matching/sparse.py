@@ -1,4 +1,4 @@
-"""`model="none"`: shape matches, a spline both ways, and dense flow for what is left."""
+"""Tracks from sparse matches: a spline both ways, and dense flow for what is left."""
 
 from __future__ import annotations
 
@@ -6,12 +6,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from inktween.lines import Lines
+from inktween.lines import PAGE, Lines
+from inktween.matching.gluestick import match_images
+from inktween.errors import InktweenError
 from inktween.matching.spline import confidence_at, consistency, remaining_flow, spline_shifts
 from inktween.motion import Matches, Pair, Tracks, progress
 from inktween.pins import Pins
+from inktween.sketch import rasterize
 
 PIN_WEIGHT = 50.0  # against an automatic match's confidence
+
+
+def match_with_gluestick(first: Lines, last: Lines, device: str) -> Matches:
+    matches = match_images(rasterize(first, (PAGE, PAGE)), rasterize(last, (PAGE, PAGE)), device)
+    if not len(matches.ends):
+        raise InktweenError("GlueStick found no match between the keys")
+    return matches
 
 
 def follow_matches(tracks: Pair, matches: Matches, pins: Pins) -> Pair:
