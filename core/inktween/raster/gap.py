@@ -14,7 +14,6 @@ from inktween.paths import smoothed
 from inktween.pins import NO_PINS, Pins
 from inktween.pipeline import estimate_motion
 from inktween.raster.checks import checked_keys, checked_pins, checked_times
-from inktween.raster.finishing import finished_frames
 from inktween.raster.flats import FlatLayer
 from inktween.raster.held import with_held_lines
 from inktween.raster.keys import separate
@@ -72,16 +71,12 @@ class ImageGap:
         """The inbetweens at these times, one by one."""
         times = checked_times(times)
         drawn = [] if self._unchanged else [t for t in times if 0 < t < 1]
-        finishes: Iterator[tuple[Floats, Floats]] = iter(())
-        if self._options.model != "none" and drawn and self.lines.can_be_finished:
-            study = self.lines.study
-            aligned = ((t, study.aligned(t)) for t in drawn)
-            finishes = finished_frames(aligned, study.motion, self._options)
+        painters = self.lines.painters(drawn, self._options) if drawn else iter(())
         for t in times:
             if t in drawn:
                 frame = blank_between(self._pair.keys[0].blank, self._pair.keys[1].blank, t)
                 self._flats.draw(frame, t)
-                self.lines.draw(frame, t, next(finishes, None))
+                next(painters)(frame)
             else:
                 frame = self._images[t > 0.5].copy()
             yield frame.reshape(self._given_shape)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import repeat, tee
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,9 @@ from scipy.spatial import cKDTree
 from inktween.arrays import Array, Floats, Ints, Mask
 from inktween.lines import Lines, lengths
 from inktween.motion import Motion
+from inktween.options import Options
 from inktween.raster.along import neighbours
-from inktween.raster.finishing import WIDEST, redrawn, with_finish
+from inktween.raster.finishing import WIDEST, finished_frames, redrawn, with_finish
 from inktween.raster.keys import Key, Separated
 from inktween.raster.paper import tone_of
 from inktween.raster.pixels import (
@@ -105,9 +107,24 @@ class LineLayer:
         shrinking = Placement.resizing(Window.whole(self.stage.shape), shape)
         return self._moving(inks, shrinking.motion(self._motion), self._pen.reach / zoom)
 
-    def draw(self, frame: Array, t: float, finish: tuple[Floats, Floats] | None) -> None:
-        """Lay the lines at time `t` over a frame. `finish` is the study's, before and after."""
-        parts = [self._colored(own, side, t) for side, own in enumerate(self._ink.shown(t))]
+    def painters(
+        self, times: Sequence[float], options: Options
+    ) -> Iterator[Callable[[Array], None]]:
+        """For each time, what lays its lines over a frame."""
+        shown, again = tee((t, self._ink.shown(t)) for t in times)
+        finishes: Iterator[tuple[Floats, Floats] | None] = repeat(None)
+        if options.model != "none" and times and self.can_be_finished:
+            study = self.study
+            aligned = ((t, study.aligned(t, own if study is self._ink else ())) for t, own in again)
+            finishes = finished_frames(aligned, study.motion, options)
+        del again  # Unread, it would keep every frame's ink.
+        for (t, deposits), finish in zip(shown, finishes, strict=False):
+            yield partial(self._draw, t, deposits, finish)
+
+    def _draw(
+        self, t: float, shown: Sequence[Deposit], finish: tuple[Floats, Floats] | None, frame: Array
+    ) -> None:
+        parts = [self._colored(deposit, side, t) for side, deposit in enumerate(shown)]
         marks = _Marks._make(map(np.concatenate, zip(*parts, strict=True)))
         stage = self.stage.of(frame)
         marks = marks.chosen(strongest(marks.pixels, marks.ink * marks.tones, stage[..., 0].size))

@@ -72,8 +72,12 @@ class Ribbon:
         reach = np.zeros(count)
         np.maximum.at(reach, places.astype(np.intp), distances)
         area = np.bincount(np.rint(places).astype(np.intp), ink.flat[index], count)
-        area, length = (neighbours(lines, values, 4).sum(0) for values in (area, lines.masses))
-        widths = np.minimum(area / length, 2 * neighbours(lines, reach, 4).max(0))
+        inner = lines.continues & np.roll(
+            lines.continues, 1
+        )  # An end's cap would add to its width.
+        counted = inner | (np.diff(lines.offsets) < 3)[lines.owners]
+        area, length = (neighbours(lines, own * counted, 4).sum(0) for own in (area, lines.masses))
+        widths = np.minimum(area / length, 2 * neighbours(lines, reach, 4).max(0) + 1)
         reach = neighbours(lines, reach, 1).max(0) + 1
         return cls(
             ink, lines, np.maximum(widths, 0.5) * inked, reach * inked, clearance, 1.0 * inked
@@ -123,9 +127,9 @@ class Ribbon:
         aside[capped] = 1j * np.copysign(distance[capped], aside.imag[capped])
         along = foot[kept] * lines.stretch[segment]
         source = lines.rest_start[segment] + lines.rest_heading[segment] * (along + aside)
-        # Linear sampling alone softens a line, and cubic adds ink once its ringing is clipped.
+        # Cubic sampling keeps a line sharp, but adds ink once its ringing is clipped: take it back.
         soft, sharp = (sample(self.ink, source.real, source.imag, method) for method in _METHODS)
-        ink = np.minimum((soft + sharp) / 2, 1)
+        ink = np.minimum(sharp - np.abs(sharp - soft) * (1 - soft), 1)
 
         # Beyond its own body a line leaves the ink of lines that it met in the key.
         clearance = sample(self.clearance, source.real, source.imag, cv2.INTER_NEAREST)

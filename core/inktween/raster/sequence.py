@@ -49,7 +49,7 @@ def _images_in(folder: Path) -> list[Path]:
         raise InktweenError("has no images")
     # A numbered sequence must be alone: another picture would silently become one of its keys.
     patterns = [_pattern(path) for path in files]
-    usual = max(patterns, key=patterns.count)
+    usual = max(filter(None, patterns), key=patterns.count, default=None)
     if usual and 1 < patterns.count(usual) < len(files):
         stray = next(path for path, own in zip(files, patterns, strict=True) if own != usual)
         raise InktweenError(

@@ -14,8 +14,8 @@ from inktween.raster.along import neighbours
 from inktween.raster.pixels import components, look_up
 from inktween.raster.ribbon import Deposit, Ribbon
 
-LAPSE = 16  # Line widths. A shorter gap in one of the nearer key's lines is drawn over.
-CRUMB = 25  # Line widths. A shorter piece that has been cut off a drawing is left out.
+LAPSE = 6  # Line widths. A shorter gap in one of the nearer key's lines is drawn over.
+CRUMB = 0.07  # Of the frame's size. A shorter piece that has been cut off a drawing is left out.
 BODY = 0.4  # More ink than this connects pixels.
 
 
@@ -56,7 +56,7 @@ def without_crumbs(
         at_cut = ~tracks.shared | (neighbours(tracks.lines, weights[side], 2).min(axis=0) == 0)
         cut[own[at_cut[carriers]]] = True
         whole[own[key_areas[side][carriers] < 3 * areas[own]]] = True
-    crumbs = cut & ~whole & (areas < CRUMB * width**2)
+    crumbs = cut & ~whole & (areas < CRUMB * max(shape) * width)
     crumbs[0] = False
     return [deposit.chosen(~crumbs[own]) for deposit, own in zip(deposits, pieces, strict=True)]
 

@@ -12,7 +12,7 @@ from inktween.arrays import Floats, Ints
 from inktween.lines import Lines, read_at
 from inktween.motion import KNOTS, Motion, Tracks
 from inktween.raster.along import neighbours, relaxed
-from inktween.raster.pixels import centres_of, nearest
+from inktween.raster.pixels import nearest
 from inktween.raster.ribbon import Deposit, Ribbon
 from inktween.raster.tidy import line_weights, piece_areas, without_crumbs
 
@@ -86,12 +86,13 @@ class MovingInk:
         shape = self.ribbons[0].ink.shape
         return without_crumbs(deposits, weights, self._piece_areas, self.motion, shape, self.width)
 
-    def aligned(self, t: float) -> Aligned:
+    def aligned(self, t: float, shown: Sequence[Deposit] = ()) -> Aligned:
+        """Both keys at time `t`. A caller that has `shown(t)` already may pass it."""
         ink0, ink1 = (ribbon.ink for ribbon in self.ribbons)
         whole = [self.laid(side, t) for side in (0, 1)]
         warped0, warped1 = (deposit.image(ink0.shape) for deposit in whole)
-        flow0, flow1 = _flow(whole[0], warped0), _flow(whole[1], warped1)
-        frame = np.maximum(*(deposit.image(ink0.shape) for deposit in self.shown(t)))
+        flow0, flow1 = (_flow(deposit, ink0.shape) for deposit in whole)
+        frame = np.maximum(*(deposit.image(ink0.shape) for deposit in shown or self.shown(t)))
         # The nearer key is preferred unless the other explains the frame clearly better.
         misses = np.abs(warped1 - frame) - np.abs(warped0 - frame)
         fusion = (misses > (-0.05 if t <= 0.5 else 0.05)).astype(np.float32)
@@ -126,10 +127,16 @@ def elapsed(side: int, t: float) -> float:
     return min(max(1 - t if side else t, 0.0), 1.0)
 
 
-def _flow(deposit: Deposit, warped: Floats) -> Floats:
-    """The backward flow of the ink, and for every other pixel that of the nearest ink."""
-    flow = np.zeros((warped.size, 2), np.float32)
+def _flow(deposit: Deposit, shape: tuple[int, ...]) -> Floats:
+    """The backward flow of the ink, and for every other pixel that of ink near it."""
     if not len(deposit.pixels):
-        return flow.reshape(*warped.shape, 2)
-    flow[deposit.pixels] = deposit.sources - centres_of(deposit.pixels, warped.shape[1])
-    return flow.take(nearest(warped > 0), axis=0)
+        return np.zeros((*shape, 2), np.float32)
+    y, x = np.divmod(deposit.pixels, shape[1])
+    shifts = deposit.sources - np.column_stack([x, y])
+    coarse = np.zeros((shape[0] // 2 + 1, shape[1] // 2 + 1, 2), np.float32)
+    inked = np.zeros(coarse.shape[:2], bool)
+    coarse[y // 2, x // 2], inked[y // 2, x // 2] = shifts, True
+    filled = coarse.reshape(-1, 2).take(nearest(inked), axis=0)
+    flow = filled.repeat(2, axis=1).repeat(2, axis=0)[: shape[0], : shape[1]]
+    flow[y, x] = shifts
+    return flow

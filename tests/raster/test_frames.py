@@ -1,0 +1,102 @@
+import cv2
+import numpy as np
+import pytest
+from engine import figures
+from engine.figures import CLEAR, UNIT, character, drawing, ellipse, strokes_of
+from inktween import Options
+from inktween.drawing import Drawing
+from inktween.lines import Lines
+from inktween.raster.frames import raster_frames, traced_frames
+from inktween.sketch import rasterize
+from inktween.strokes import StrokeGap
+from raster.pictures import distance, leaf
+
+RED, BLUE = (1, 0, 0, 1), (0, 0, 1, 1)
+
+
+def frames_of(make, first, last, *more, model="none", t=0.4):
+    options = Options(model=model)
+    gap = StrokeGap(first, last, None, options)
+    return gap.at(t), next(make(gap, [t], [gap.at(t)], options, *more))
+
+
+def on_page(raster):
+    """The picture where its corners put it, in the figures' own pixels."""
+    height, width = raster.rgba.shape[:2]
+    edge = np.float32([(0, height), (width, height), (width, 0)]) - 0.5
+    corners = np.float32(raster.corners[:3, [0, 2]] * (1, -1) / UNIT)
+    return cv2.warpAffine(raster.rgba, cv2.getAffineTransform(edge, corners), (720, 720))
+
+
+def still(layer):
+    return on_page(frames_of(raster_frames, [layer], [layer], 1 / UNIT)[1][0])
+
+
+@pytest.mark.parametrize("model", ["none", "refine", "sain"])
+def test_raster_lines_are_in_register_with_the_keys_weight_and_colour(model):
+    first, last = ([drawing(character(0, t), width=3, line=(0.214, 0, 1, 1))] for t in (0, 1))
+    (strokes,), (raster,) = frames_of(raster_frames, first, last, 2 / UNIT, model=model)
+    expected, alpha = (
+        rasterize(Lines.of(strokes_of(strokes)), (720, 720), 3),
+        on_page(raster)[..., 3],
+    )
+    assert distance(alpha > 127, expected > 0.5) < (0.05 if model == "none" else 0.4)
+    assert alpha.sum() / 255 == pytest.approx(expected.sum(), rel=0.06)
+    assert np.unique(raster.rgba[raster.rgba[..., 3] > 0][:, :3], axis=0).tolist() == [
+        [127, 0, 255]
+    ]
+    assert raster.rgba.shape[1] == pytest.approx(2 * np.ptp(raster.corners[:, 0]) / UNIT)
+
+
+def test_a_fill_hides_the_strokes_below_it_only():
+    below, above = (
+        drawing([np.array([[100.0, y], [600, y]])], width=8, line=BLUE) for y in (360, 400)
+    )
+    picture = still(Drawing.join([below, drawing([leaf(0)], line=CLEAR, fill=RED), above]))
+    assert picture[360, [120, 300]].tolist() == [[0, 0, 255, 255], [255, 0, 0, 255]]
+    assert picture[400, 300].tolist() == [0, 0, 255, 255]
+
+
+@pytest.mark.parametrize(("ids", "alpha"), [([1, 1], 0), ([1, 2], 255), ([0, 0], 255)])
+def test_strokes_that_share_a_fill_id_cut_holes(ids, alpha):
+    rings = [ellipse((300, 300), 100), ellipse((300, 300), 40)]
+    assert still(drawing(rings, fill=RED, fill_id=ids))[300, 300, 3] == alpha
+
+
+def test_opacity_and_vertex_colour_are_painted_without_building_up():
+    line = np.linspace((100.0, 100), (400, 130), 50)
+    points = {"opacity": np.full(50, 0.5), "vertex_color": np.tile([0, 1.0, 0, 1], (50, 1))}
+    picture = still(drawing([line], width=12, points=points))
+    assert picture[..., 3].max() == 128 and picture[115, 250].tolist() == [0, 255, 0, 128]
+
+
+def test_each_layer_has_its_own_picture_and_an_empty_one_has_none():
+    first, last = (
+        [drawing([leaf(t)], line=RED), drawing([]), drawing([leaf(t) / 2])] for t in (0, 1)
+    )
+    red, empty, black = frames_of(raster_frames, first, last, 50)[1]
+    assert empty is None and red.rgba[..., 0].max() == 255 and black.rgba[..., 0].max() == 0
+    decoded = cv2.imdecode(np.frombuffer(red.png(), np.uint8), cv2.IMREAD_UNCHANGED)
+    assert np.array_equal(decoded[..., [2, 1, 0, 3]], red.rgba)
+
+
+@pytest.mark.parametrize("model", ["none", "refine"])
+def test_traced_lines_are_few_and_keep_their_place_and_width(model):
+    first, last = ([drawing(character(0, t), width=3)] for t in (0, 1))
+    (strokes,), (traced,) = frames_of(traced_frames, first, last, model=model)
+    assert figures.distance(strokes_of(traced), strokes_of(strokes)) < 0.4
+    assert np.median(traced.point_values("radius")) == pytest.approx(1.5 * UNIT, rel=0.1)
+    assert traced.stroke_count <= strokes.stroke_count + 2
+    assert len(traced.positions) <= 1.5 * len(strokes.positions)
+
+
+def test_tracing_keeps_materials_fills_and_their_order():
+    def key(t):
+        paint = drawing([leaf(t)], line=CLEAR, fill=RED, material_index=[0])
+        outline = drawing([leaf(t)], material_index=[1])
+        vein = drawing([leaf(t)[[0, 23]]], line=BLUE, material_index=[2])
+        return [Drawing.join([vein, paint, outline])]
+
+    traced = frames_of(traced_frames, key(0), key(1))[1][0]
+    assert traced.stroke_values("material_index").tolist() == [2, 0, 1]
+    assert traced.stroke_values("cyclic")[2] and tuple(traced.line_colors[0]) == BLUE
