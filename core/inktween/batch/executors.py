@@ -16,16 +16,14 @@ Results = Generator[tuple[Task, Outcome], None, None]
 Progress = Callable[[Task, int, int], None]
 
 CONNECT_SECONDS = 10
-_THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 
 
 def run_locally(tasks: Sequence[Task], jobs: int, progress: Progress) -> Results:
-    jobs = min(jobs, len(tasks))
-    if jobs <= 1 and blender_program():  # Starting a second Blender would only cost time.
+    jobs = max(min(jobs, len(tasks)), 1)
+    if jobs == 1 and blender_program():  # Starting a second Blender would only cost time.
         yield from ((task, perform(task, partial(progress, task))) for task in tasks)
         return
-    threads = str(max(1, (os.cpu_count() or 1) // max(jobs, 1)))
-    fillers = [Filler(dict.fromkeys(_THREAD_SETTINGS, threads)) for _ in range(jobs)]
+    fillers = [Filler(threads=(os.cpu_count() or 1) // jobs) for _ in range(jobs)]
     idle: SimpleQueue[Filler] = SimpleQueue()
     for filler in fillers:
         idle.put(filler)
@@ -37,7 +35,7 @@ def run_locally(tasks: Sequence[Task], jobs: int, progress: Progress) -> Results
         finally:
             idle.put(filler)
 
-    pool = ThreadPoolExecutor(max(jobs, 1))
+    pool = ThreadPoolExecutor(jobs)
     try:
         for future in as_completed([pool.submit(run, task) for task in tasks]):
             yield future.result()

@@ -11,7 +11,6 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any, NoReturn
 
@@ -27,8 +26,14 @@ def blender_program() -> str:
 
 
 class Filler:
-    def __init__(self, environment: Mapping[str, str] | None = None) -> None:
-        self._environment = {**(environment or {}), **os.environ}
+    def __init__(self, threads: int = 1) -> None:
+        count = os.environ.get("OMP_NUM_THREADS") or str(max(threads, 1))
+        self._environment = {
+            "OMP_NUM_THREADS": count,
+            "OPENCV_FOR_THREADS_NUM": count,
+            "OPENBLAS_NUM_THREADS": "1",  # Our matrices are small, and its idle threads spin.
+            **os.environ,
+        }
         self._process: subprocess.Popen[str] | None = None
 
     def perform(self, task: Task, progress: Progress = lambda done, total: None) -> Outcome:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import repeat, tee
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +31,7 @@ from inktween.raster.pixels import (
 )
 from inktween.raster.placement import Placement, Window
 from inktween.raster.ribbon import TRACE, Deposit, Ribbon
-from inktween.raster.warp import MovingInk, elapsed, line_changes
+from inktween.raster.warp import Aligned, MovingInk, elapsed, line_changes
 
 SAME_COLOR = 0.1
 
@@ -111,15 +111,18 @@ class LineLayer:
         self, times: Sequence[float], options: Options
     ) -> Iterator[Callable[[Array], None]]:
         """For each time, what lays its lines over a frame."""
-        shown, again = tee((t, self._ink.shown(t)) for t in times)
+        shown: dict[float, list[Deposit]] = {}  # Laid for the network, and not yet drawn.
+
+        def aligned(t: float) -> tuple[float, Aligned]:
+            if self.study is self._ink:
+                shown[t] = self._ink.shown(t)
+            return t, self.study.aligned(t, shown.get(t, ()))
+
         finishes: Iterator[tuple[Floats, Floats] | None] = repeat(None)
-        if options.model != "none" and times and self.can_be_finished:
-            study = self.study
-            aligned = ((t, study.aligned(t, own if study is self._ink else ())) for t, own in again)
-            finishes = finished_frames(aligned, study.motion, options)
-        del again  # Unread, it would keep every frame's ink.
-        for (t, deposits), finish in zip(shown, finishes, strict=False):
-            yield partial(self._draw, t, deposits, finish)
+        if options.model != "none" and self.can_be_finished:
+            finishes = finished_frames(map(aligned, times), self.study.motion, options)
+        for t, finish in zip(times, finishes, strict=False):
+            yield partial(self._draw, t, shown.pop(t, []) or self._ink.shown(t), finish)
 
     def _draw(
         self, t: float, shown: Sequence[Deposit], finish: tuple[Floats, Floats] | None, frame: Array
