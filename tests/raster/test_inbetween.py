@@ -166,6 +166,12 @@ def test_bad_input_is_refused_with_its_cause(change, cause):
         inktween.inbetween(**{"first": KEYS[0], "last": KEYS[1], "times": [0.5], **change})
 
 
+def test_noise_is_refused_before_it_is_matched():
+    noise = np.uint8(np.random.default_rng(0).random((900, 900)) > 0.3) * 255
+    with pytest.raises(InktweenError, match="noisy or dithered"):
+        inktween.inbetween(noise, noise.T, [0.5])
+
+
 def test_importing_the_package_loads_no_library():
     script = "import sys, inktween, inktween.limits; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -109,9 +109,11 @@ def test_flat_colour_moves_with_sharp_edges(kind):
     draw = FLAT_ART[kind]
     for t in (0.4, 0.6):
         frame, truth = between(draw(0), draw(1), t), draw(t)
-        # Every pixel has a value that the truth has within one pixel.
-        low, high = (sweep(truth, np.ones((3, 3))) for sweep in (cv2.erode, cv2.dilate))
-        assert np.abs(frame - np.clip(1.0 * frame, low, high)).max() < 45
+        # Two keys leave the path open by about a pixel, but not the colours or the edges' width.
+        low, high = (sweep(truth, np.ones((5, 5))) for sweep in (cv2.erode, cv2.dilate))
+        assert np.abs(frame - np.clip(1.0 * frame, low, high)).max() < 25
+        ours, true = ((cv2.Sobel(own, cv2.CV_64F, 1, 0) ** 2).sum() for own in (frame, truth))
+        assert ours > 0.85 * true
 
 
 def test_large_frames_are_as_sharp_as_their_keys():

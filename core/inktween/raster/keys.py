@@ -29,6 +29,7 @@ from inktween.raster.trace import bridges, centre_lines, edges
 TRACING_SIZE = 1200  # Larger drawings are traced at this size, and still drawn at their own.
 MARGIN = 12  # Pixels of paper kept around the drawing.
 FAINTEST_LINE = 0.08  # As a share of the contrast of the key's strong lines.
+BODY_SHARES = 0.58, 0.42  # A line's body is where it has this much of its full strength.
 SOLID = 1.5  # Ink is a solid area where a disc of this many line widths in radius fits.
 NECK = 0.62  # It goes on being one while a disc of this share of that radius fits.
 
@@ -118,7 +119,10 @@ def _layers(
 ) -> Key:
     """Split the marks so that lines, laid over flats and paper, give the picture back."""
     mask, ridges = _line_mask(small, pen, paper.floor)
-    near_lines = dilated(mask, pen.fringe)
+    peaks = dilated(small, pen.fringe + pen.width / 2)
+    # The core of a solid is no line's fringe, however many lines run into it.
+    solids = eroded((small > np.maximum(0.9 * peaks, paper.floor)) & ~mask, pen.fringe / 2)
+    near_lines = dilated(mask, pen.fringe) & ~solids
     band = resized(near_lines, tone.shape)
     covered = _covered(tone * ~band, paper)
     index = np.flatnonzero(band)
@@ -133,7 +137,7 @@ def _layers(
     own, below = tone.flat[index], tone_of(under)
     pale = own <= below + paper.floor * (below > 0)  # No darker than the flats, so no line.
     under[pale] = pixels[pale]
-    peak = resized(dilated(small, pen.fringe + pen.width / 2), tone.shape).flat[index]
+    peak = resized(peaks, tone.shape).flat[index]
     cover = np.clip((own - below) / np.maximum(peak - below, paper.floor), 0, 1)
     cover[pale | (own < paper.grain * 1.5)] = 0
     if pen.aliased:
@@ -155,7 +159,8 @@ def _layers(
         colored, contrast = resized(flats, small.shape), _contrast(small)
         traced += edges(colored, contrast, ~near_lines).split()
         filled = tone_of(colored) > 0.2 * contrast
-        traced += bridges(Lines.of(traced), dilated(filled, pen.solid), pen.solid + 2 * pen.fringe)
+        loose, reach = dilated(filled, pen.solid), pen.solid + 2 * pen.fringe
+        traced += bridges(Lines.of(traced), loose, dilated(small, 2), reach)
         painted = resized(_painted(filled, near_lines, mask, pen), tone.shape)
     lines = Placement.resizing(window, small.shape).inverse.lines(Lines.of(traced))
 
@@ -189,18 +194,26 @@ def _contrast(tone: Floats) -> float:
 def _line_mask(tone: Floats, pen: Pen, floor: float) -> tuple[Mask, Floats]:
     """The bodies of the lines, faint and strong alike, and how far each pixel stands out."""
     ridges = _ridges(tone, pen.solid)
-    smooth = blurred(ridges, max(0.45, 0.15 * pen.width))
+    smooth, level = (blurred(own, max(0.45, 0.15 * pen.width)) for own in (ridges, tone))
     contrast = _contrast(smooth)
-    least = max(floor, FAINTEST_LINE * contrast, 0.04 * _contrast(tone))
-    mask = smooth > np.maximum(0.42 * dilated(smooth, pen.fringe), least)
-    mask &= smooth > 0.12 * tone  # Less is the texture of a solid.
+    # A smaller rise is a smudge, or the texture of a solid.
+    least = np.maximum(0.12 * tone, max(floor, FAINTEST_LINE * contrast, 0.04 * _contrast(tone)))
+    rise = dilated(level, pen.fringe) - level + smooth  # from the area below to the nearest crest
 
-    # Specks are dust or grain, and pinholes are the tooth of the paper.
-    _, labels = components(mask)
-    weights = np.bincount(labels[mask], smooth[mask], 1)
-    mask[mask] = weights[labels[mask]] > 0.3 * contrast * pen.width**2
+    def bodies(share: float) -> tuple[int, Mask]:
+        """Less specks, which are dust or grain."""
+        mask = smooth > np.maximum(share * rise, least)
+        _, labels = components(mask)
+        real = np.bincount(labels[mask], smooth[mask], 1) > 0.3 * contrast * pen.width**2
+        mask[mask] = real[labels[mask]]
+        return np.count_nonzero(real), mask
+
+    # Narrow bodies keep close lines apart, but would break grainy pencil into dashes.
+    (count, narrow), (fewer, wide) = map(bodies, BODY_SHARES)
+    mask = narrow if count < 1.5 * fewer + 4 else wide
     _, labels = components(~mask, 4)
-    return mask | (np.bincount(labels.ravel()) < 0.3 * pen.width**2).take(labels), smooth
+    pinholes = np.bincount(labels.ravel()) < 0.3 * pen.width**2  # the tooth of the paper
+    return mask | pinholes.take(labels), smooth
 
 
 def _covered(tone: Floats, paper: Paper) -> Mask:

@@ -14,6 +14,7 @@ from inktween.raster.placement import Window
 FAINTEST = 0.012  # A smaller difference from the paper is no mark.
 CLEAR = 0.03  # Less alpha than this is meant as none.
 WHITE_TONE = 0.35  # The tone of opaque white on transparent paper, where black has 1.
+ROUGHEST = 0.1  # Paper's grain stays within this tone.
 SAMPLES = 96  # Along the longer side, to estimate the paper from.
 DEGREE = 4  # Of the polynomial that models uneven lighting.
 
@@ -41,6 +42,9 @@ class Paper:
         if (tone_of(premultiplied(border) - premultiplied(color)) < FAINTEST / 2).mean() > 0.9:
             return cls(color, None, 0.0)
         shading, grain = _fit_shading(premultiplied(grid), premultiplied(color))
+        bare = tone_of(premultiplied(grid) - shading) < min(3 * grain + FAINTEST, ROUGHEST)
+        if bare.mean() < 0.5:  # A painting from edge to edge shows no paper to model.
+            return cls(color, None, 0.0)
         even = tone_of(shading - premultiplied(color)).max() + grain < FAINTEST / 4
         return cls(color, None, 0.0) if even else cls(color, shading, grain)
 

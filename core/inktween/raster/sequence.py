@@ -136,7 +136,9 @@ def gaps_of(
     spans = [range(first, last + 1) for first, last in pairwise(numbering.keys)]
 
     def gap_at(index: int) -> ImageGap:
-        return ImageGap(keys[index], keys[index + 1], pins[index], options)
+        first, last = keys[index], keys[index + 1]
+        with about(" to ".join(str(source.path) for source in keys.sources[index : index + 2])):
+            return ImageGap(first, last, pins[index], options)
 
     if options.path != "smooth":
         for index, span in enumerate(spans):

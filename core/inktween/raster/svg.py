@@ -5,6 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 from scipy.ndimage import find_objects
+from scipy.spatial import cKDTree
 
 from inktween.arrays import Array, Floats
 from inktween.lifetimes import Runs
@@ -13,7 +14,7 @@ from inktween.raster.along import neighbours
 from inktween.raster.keys import Key, separate
 from inktween.raster.linework import line_colors
 from inktween.raster.paper import CLEAR, tone_of
-from inktween.raster.pixels import premultiplied
+from inktween.raster.pixels import dilated, eroded, premultiplied
 from inktween.raster.placement import Placement, Window
 from inktween.raster.recolor import flat_areas
 from inktween.raster.ribbon import Ribbon
@@ -61,19 +62,25 @@ def _strokes(key: Key, window: Window, reach: float) -> list[str]:
 def _areas(flats: Floats, paper: Floats, window: Window) -> list[str]:
     """Each even area as a filled outline. Shading takes the area's mean colour."""
     labels, colors = flat_areas(flats)
+    # A patch too small or rough to be an area joins the one of its colour, not the nearest.
+    astray = tone_of(flats - colors[labels]) > 0.25
+    labels[astray] = cKDTree(colors).query(flats[astray])[1]
     labels = labels * (tone_of(flats) > tone_of(colors)[labels] / 3)
     elements = []
     for label, box in enumerate(find_objects(labels), 1):
         if box is None:
             continue
         mask = (labels[box] == label).view(np.uint8)
-        found = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+        found = cv2.findContours(
+            dilated(eroded(mask, 1), 1), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
+        )[0]
         corner = np.array([box[1].start, box[0].start])
         rings = [cv2.approxPolyDP(ring, 0.7, True)[:, 0] + corner for ring in found]
         # The outline runs through the centres of the outermost pixels; the stroke covers the rest.
         fill, edge = (_paint(name, paper + colors[label]) for name in ("fill", "stroke"))
         outline = "".join(_path(ring, window) + "Z" for ring in rings)
-        elements.append(f'<path d="{outline}" fill-rule="evenodd" {fill} {edge}/>')
+        if rings:
+            elements.append(f'<path d="{outline}" fill-rule="evenodd" {fill} {edge}/>')
     return elements
 
 

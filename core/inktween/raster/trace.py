@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from scipy.spatial import cKDTree
 
+from inktween import limits
 from inktween.arrays import Array, Floats, Ints, Mask
 from inktween.lines import Lines, offsets_of
 from inktween.raster.along import relaxed
@@ -25,6 +26,7 @@ _ACROSS = np.linspace(-1, 1, 9)
 def centre_lines(mask: Mask, strength: Floats) -> Lines:
     """The centre lines of a mask, about two pixels a step, on the ridge of `strength` (float32)."""
     pixels, branches = thin(mask)
+    limits.check(len(branches), limits.IMAGE_LINES, "bits of line in a noisy or dithered image")
     if not branches:
         return Lines.of([])
     depth = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3)
@@ -61,8 +63,8 @@ def edges(colors: Floats, contrast: float, allowed: Mask) -> Lines:
     return lines.chosen(np.bincount(lines.owners, lines.steps) >= SHORTEST_EDGE)
 
 
-def bridges(lines: Lines, loose: Mask, reach: float) -> list[Floats]:
-    """Short links from the line ends in `loose` (H, W) to the nearest line ahead of each.
+def bridges(lines: Lines, loose: Mask, tone: Floats, reach: float) -> list[Floats]:
+    """Short links from the line ends in `loose` (H, W) to the nearest line ahead, through ink.
 
     A centre line stops short of the solid that it runs into, and so does that solid's edge.
     """
@@ -77,6 +79,7 @@ def bridges(lines: Lines, loose: Mask, reach: float) -> list[Floats]:
     gaps[~ahead | (near == ends[:, None])] = np.inf
     goals = near[np.arange(len(ends)), gaps.argmin(axis=1)]
     wanted = look_up(loose, tips) & (gaps.min(axis=1) > 0) & (gaps.min(axis=1) <= reach)
+    wanted &= look_up(tone, (tips + lines.points[goals]) / 2) > 0.7 * look_up(tone, tips)
     pairs = np.unique(np.sort(np.column_stack([ends, goals])[wanted], axis=1), axis=0)
     return list(lines.points[pairs])
 
