@@ -27,7 +27,7 @@ from inktween.options import Options
 from inktween.raster.gap import ImageGap
 from inktween.raster.keys import separate
 from inktween.raster.pixels import resized
-from inktween.raster.sequence import find_keys
+from inktween.raster.sequence import pictures_in
 from numpy.random import Generator as Random
 from tqdm import tqdm
 
@@ -108,7 +108,7 @@ def _prepare(folder: Path, root: Path, out: Path, options: Options, deadline: fl
     if path.exists() or time.time() > deadline:
         return ""
     try:
-        images = [source.read()[0] for source in find_keys([folder])]
+        images = [source.read()[0] for source in pictures_in(folder)]
         if len(images) < 3 or len({image.shape for image in images}) > 1:
             raise InktweenError("a sequence is three or more PNGs of one size")
         sample = sample_of(images, options, np.random.default_rng(seed))

@@ -29,13 +29,9 @@ def add_command(commands: Any) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from inktween.metrics import ink_of, paper_scores
-    from inktween.raster.files import sources_in
-    from inktween.raster.sequence import find_keys
+    from inktween.raster.sequence import pictures_in
 
-    results, truths = (
-        find_keys([path]) if path.is_dir() else sources_in(path)
-        for path in (args.result, args.truth)
-    )
+    results, truths = pictures_in(args.result), pictures_in(args.truth)
     if len(results) != len(truths):
         raise InktweenError(
             f"{args.result} has {len(results)} frames, but {args.truth} has {len(truths)}"

@@ -29,12 +29,12 @@ def run(args: argparse.Namespace) -> None:
 
     from inktween.files import writable_folder
     from inktween.raster.files import write_image
-    from inktween.raster.sequence import find_keys
+    from inktween.raster.sequence import pictures_in
     from inktween.triplets import triplets, video_frames
 
     source = args.source.resolve()
     frames = (
-        (own.read()[0] for own in find_keys([source])) if source.is_dir() else video_frames(source)
+        (own.read()[0] for own in pictures_in(source)) if source.is_dir() else video_frames(source)
     )
     writable_folder(args.out)
     # Shots often have the same name in different folders.
