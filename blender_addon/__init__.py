@@ -2,7 +2,7 @@
 
 import bpy
 
-_commands = []
+_commands: list[object] = []
 
 
 def _command(arguments: list[str]) -> int:

@@ -21,6 +21,7 @@ from inktween.timing import CHARTS, CURVES, EASINGS, Timing, parse_fractions
 
 from .compat import PencilType
 
+LABELS = {"sain": "SAIN", "cpu": "CPU", "cuda": "CUDA", "gluestick": "GlueStick"}
 CURVE_NODE = "Timing"
 CURVE_SAMPLES = 240
 SCOPES = (
@@ -45,8 +46,7 @@ def _option_properties(**flags: Any) -> dict[str, Any]:
     for option in fields(Options):
         shared = {"name": option.name.title(), "description": option.metadata["description"]}
         if choices := option.metadata.get("choices"):
-            labels = {name: "SAIN" if name == "sain" else name.title() for name in choices}
-            items = [(name, labels[name], text) for name, text in choices.items()]
+            items = [(name, LABELS.get(name, name.title()), text) for name, text in choices.items()]
             made = EnumProperty(items=items, default=option.default, **shared, **flags)
         else:
             relative = {"options": flags["options"] | {"PATH_SUPPORTS_BLEND_RELATIVE"}}

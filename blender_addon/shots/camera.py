@@ -9,6 +9,8 @@ import numpy as np
 from inktween.arrays import Floats
 from inktween.plane import Plane
 
+DEFAULT_PIXELS_PER_UNIT = 200.0  # where no camera says
+
 
 @dataclass(frozen=True)
 class Projection:
@@ -41,6 +43,12 @@ class Projection:
         clip = points @ self.matrix[:, :3].T + self.matrix[:, 3]
         depth = np.where(clip[..., 3:] > 1e-9, clip[..., 3:], np.nan)
         return (clip[..., :2] / depth + 1) / 2 * self.size
+
+    def pixels_per_unit(self, point: Floats, plane: Plane) -> float:
+        """Along the plane at a point, in the direction where there are more."""
+        step = 1 / plane.scale
+        moved = self.to_pixels(point + step * plane.axes[:2]) - self.to_pixels(point)
+        return float(np.linalg.norm(moved, axis=1).max() / step)
 
     def to_plane(self, pixels: Floats, plane: Plane, through: Floats | None = None) -> Floats:
         """The points seen at these pixels, on the plane or on its parallel `through` a point."""

@@ -28,27 +28,42 @@ TYPES: dict[str, tuple[str, type, tuple[int, ...]]] = {
     "FLOAT4X4": ("value", np.float32, (16,)),
 }
 CURVE_TYPES = ("CATMULL_ROM", "POLY", "BEZIER", "NURBS")
+PICTURE = "inktween_picture"  # on a picture's material: the size of its image when it was packed
 BLACK, CLEAR = (0.0, 0.0, 0.0, 1.0), (0.0, 0.0, 0.0, 0.0)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Palette:
     """An object's material slots, with one more row for strokes that have no slot."""
 
     names: list[str]
-    lines: Floats  # (M + 1, 4)
-    fills: Floats
+    colors: Floats  # (M + 1, 2, 4) line and fill
+    pictures: set[int]  # the slots that show one of our pictures
 
     @classmethod
     def of(cls, obj: bpy.types.Object) -> Palette:
         materials = [*(slot.material for slot in obj.material_slots), None]
-        colors = np.array([_colors(material) for material in materials])
         return cls(
-            [material.name if material else "" for material in materials], *colors.swapaxes(0, 1)
+            [material.name if material else "" for material in materials],
+            np.array([_colors(material) for material in materials]),
+            {slot for slot, material in enumerate(materials) if material and PICTURE in material},
         )
+
+    def assign(self, slot: int, picture: bpy.types.Material) -> None:
+        """Note a picture's material, in a slot that it takes over or in the next new one."""
+        if slot == len(self.names) - 1:
+            self.names.append("")
+            self.colors = np.concatenate([self.colors, self.colors[-1:]])
+        self.names[slot], self.colors[slot] = picture.name, _colors(picture)
+        self.pictures.add(slot)
 
     def rows(self, slots: Array) -> Array:
         return np.clip(slots, 0, len(self.names) - 1).astype(np.intp)
+
+    def pictures_in(self, drawing: Drawing) -> frozenset[int]:
+        return frozenset(
+            self.pictures.intersection(drawing.stroke_values("material_index").tolist())
+        )
 
 
 def _colors(material: bpy.types.Material | None) -> tuple[tuple[float, ...], tuple[float, ...]]:
@@ -118,7 +133,7 @@ def read_drawing(source: bpy.types.GreasePencilDrawing | None, palette: Palette)
                 attribute
             )
     rows = palette.rows(strokes.get("material_index", np.zeros(count)))
-    lines, fills = palette.lines[rows], palette.fills[rows]
+    lines, fills = palette.colors[rows].swapaxes(0, 1)
     if STROKE_FILLS:
         lines[strokes.get("hide_stroke", np.zeros(count, bool)), 3] = 0
         fills[strokes.get("fill_id", np.zeros(count)) == 0, 3] = 0

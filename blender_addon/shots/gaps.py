@@ -26,6 +26,7 @@ NO_KEYS, NO_PREVIOUS, NO_NEXT = (
     "there is no next key",
 )
 EMPTY, IDENTICAL = "a key is empty", "the keys are identical"
+MIXED = "a picture cannot be inbetweened with strokes"
 NO_ROOM = "there is no room between the keys"
 
 
@@ -66,13 +67,23 @@ class Shot:
             if (other.hidden, other.locked) != (timeline.hidden, timeline.locked):
                 return False
             assert span.first is not None
-            return other.span_at(span.first) == span and not why_still(other, span)
+            if other.span_at(span.first) != span or why_still(other, span):
+                return False
+            return other is timeline or not any(
+                _has_images(each, span) for each in (other, timeline)
+            )
 
         if why_still(timeline, span):
             return None
         assert span.first is not None and span.last is not None and span.target is not None
         layers = tuple(filter(shares, self.timelines))
         return Gap(self, layers, span.first, span.last, span.target, self.settings)
+
+
+def _has_images(timeline: Timeline, span: Span) -> bool:
+    """Whether a span that moves is between two different pictures."""
+    assert span.first is not None and span.target is not None
+    return timeline.kind(span.first).pictures != timeline.kind(span.target).pictures
 
 
 def why_still(timeline: Timeline, span: Span) -> str:
@@ -83,6 +94,9 @@ def why_still(timeline: Timeline, span: Span) -> str:
         return NO_NEXT
     if timeline.is_empty(span.first) or timeline.is_empty(span.target):
         return EMPTY
+    first, last = timeline.kind(span.first), timeline.kind(span.target)
+    if first.pictures != last.pictures and not (first.is_picture and last.is_picture):
+        return MIXED
     return IDENTICAL if timeline.digest(span.first) == timeline.digest(span.target) else ""
 
 
@@ -104,6 +118,10 @@ class Gap:
     @property
     def frames(self) -> range:
         return drawn_frames(self.first, self.last, self.settings.step)
+
+    @property
+    def has_images(self) -> bool:
+        return _has_images(self.layers[0], self.span)
 
     def homes(self) -> Iterator[Home]:
         return self.shot.store.around(self.layers, self.first, self.target)
@@ -171,11 +189,11 @@ class Gap:
         write_pins(self.shot.store.entry(home.index), pins.mapped(lambda p: moved(p, matrix)))
 
     def has_lines(self, timeline: Timeline) -> bool:
-        return any(timeline.has_lines(frame) for frame in (self.first, self.target))
+        return any(timeline.kind(frame).has_lines for frame in (self.first, self.target))
 
     def guides(self) -> list[Gap]:
         """For fills: the gaps of lines, with other keys or locked, that overlap this one."""
-        if all(map(self.has_lines, self.layers)):
+        if self.has_images or all(map(self.has_lines, self.layers)):
             return []
         found: dict[tuple[Span, bool], Gap] = {}
         for timeline in self.shot.timelines:

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+import bpy
 import numpy as np
 from inktween import limits
 from inktween.drawing import Drawing
 from inktween.errors import InktweenError
 from inktween.jobs import Guide, Job, Key, Keys, OuterPins
+from inktween.lines import PAGE
 from inktween.pins import Pins
+from inktween.plane import Plane
 
+from .camera import Projection
 from .drawings import moved, selected_strokes, transformed
 from .gaps import Gap, why_still
+from .pictures import read_picture
 from .planning import Task
 from .timeline import Timeline
+from .vertex_groups import read_weights, with_weights
 
 
 def _drawing(layer: Timeline, number: int, space: Timeline) -> Drawing:
@@ -54,8 +62,8 @@ def _pins(gap: Gap, space: Timeline) -> Pins | OuterPins | None:
     pins = pins.mapped(lambda points: moved(points, matrix))
     if gap.is_own(home):
         return pins
-    frames = [span.first for span in home.timeline.spans(home.first, home.last)]
-    frames = [frame for frame in frames if frame is not None and not home.timeline.is_empty(frame)]
+    starts = [span.first for span in home.timeline.spans(home.first, home.last)]
+    frames = [frame for frame in starts if frame is not None and not home.timeline.is_empty(frame)]
     keys = tuple(_key(gap, frame, space) for frame in frames)
     return OuterPins(pins, keys, tuple(frames), frames.index(gap.first))
 
@@ -78,16 +86,36 @@ def _neighbour(gap: Gap, space: Timeline, later: bool) -> tuple[Key, float] | No
     return _key(gap, key, space), length / (gap.last - gap.first)
 
 
-def keys_of(gap: Gap, space: Timeline | None = None) -> Keys:
-    """In the space of a layer; by default, the gap's own."""
-    space = space or gap.layers[0]
+def keys_of(gap: Gap, space: Timeline | None = None, weighted: bool = False) -> Keys:
+    """In the space of a layer, by default the gap's own; `weighted` adds the vertex groups."""
+    space, obj = space or gap.layers[0], gap.shot.subject.object
     first, last = _key(gap, gap.first, space), _key(gap, gap.target, space)
+    options, pins = gap.settings.options, _pins(gap, space)
+    if gap.has_images:
+        pictures = read_picture(obj, first[0]), read_picture(obj, last[0])
+        return Keys(
+            first, last, options, pins if isinstance(pins, Pins) else None, pictures=pictures
+        )
+    if weighted and obj.vertex_groups:
+        names = [layer.name for layer in gap.layers]
+        first = tuple(map(with_weights, first, read_weights(obj, names, gap.first)))
+        last = tuple(map(with_weights, last, read_weights(obj, names, gap.target)))
     if gap.settings.selected_strokes:
         last = _with_rest_held(gap, first, last)
-    options = gap.settings.options
     smooth = options.path == "smooth"
     before, after = (_neighbour(gap, space, later) if smooth else None for later in (False, True))
-    return Keys(first, last, options, _pins(gap, space), before, after)
+    return Keys(first, last, options, pins, before, after)
+
+
+def _pixels_per_unit(gap: Gap, keys: Keys) -> float:
+    """As many as the render has at the keys; without a camera, enough to fill its height."""
+    scene, drawings = bpy.context.scene, [layer.positions for layer in keys.first + keys.last]
+    plane = Plane.fit(drawings)
+    camera = Projection.of_render(scene, gap.layers[0].to_world)
+    seen = (
+        camera.pixels_per_unit(np.concatenate(drawings).mean(axis=0), plane) if camera else np.nan
+    )
+    return seen if seen > 0 else plane.scale * scene.render.resolution_y / PAGE
 
 
 def _schedule(gap: Gap) -> tuple[tuple[int, ...], tuple[float, ...]]:
@@ -101,4 +129,7 @@ def job_of(task: Task) -> Job:
     if task.breakdown:
         frames, times = (gap.first, task.breakdown[0], gap.last), (0.0, task.breakdown[1], 1.0)
     guides = [Guide(keys_of(guide, gap.layers[0]), *_schedule(guide)) for guide in gap.guides()]
-    return Job(keys_of(gap), frames, times, tuple(guides))
+    job = Job(keys_of(gap, weighted=True), frames, times, tuple(guides))
+    if gap.settings.options.output == "raster":
+        return replace(job, pixels_per_unit=_pixels_per_unit(gap, job.keys))
+    return job

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import bpy
 from inktween import jobs
 from inktween.files import about
 from inktween.worker import Pending
 
+from .pictures import remove_slot, unused_slots
 from .planning import Task
 from .requests import job_of
 from .timeline import ChangedError
@@ -72,11 +75,12 @@ class Run:
             with about(task.place):
                 try:
                     recipes, job = tuple(map(task.gap.recipe, task.layers)), job_of(task)
+                    to_layers = [task.gap.layers[0].to_space_of(each) for each in task.gap.layers]
                 except ChangedError:
                     _give_up(record)
                     continue
                 filled = yield from call(jobs.fill, job)
-            self._made[index] = Made(filled, recipes)
+            self._made[index] = Made(filled, recipes, to_layers)
             record.confidence, record.seconds = (
                 round(filled.confidence, 3),
                 round(filled.seconds, 3),
@@ -90,7 +94,7 @@ class Run:
         if not self.tasks:
             return
         now = self.tasks[0].shot.afresh()
-        changes: list[tuple[Change, Record]] = []
+        changes: deque[tuple[Change, Record]] = deque()
         for index, (task, record) in enumerate(zip(self.tasks, self.records, strict=True)):
             made = self._made.pop(index, None)
             if made or (task.gap is None and task.clears):
@@ -99,14 +103,24 @@ class Run:
                 except ChangedError:
                     _give_up(record)
                 yield
+        yield from self._apply(changes, now.subject.object)
+
+    def _apply(self, changes: deque[tuple[Change, Record]], obj: bpy.types.Object) -> Pending[None]:
+        vacated: set[int] = set()
         for change, _ in changes:
-            self.removed += change.remove()
+            removed, slots = change.remove()
+            self.removed, vacated = self.removed + removed, vacated | slots
             yield
+        # Removing a slot renumbers the later ones, so that comes last, and new pictures reuse them.
+        free_slots = unused_slots(obj, vacated)
         while changes:
-            change, record = changes.pop()  # so that each result is freed once it is written
-            yield from change.write()
+            change, record = changes.popleft()  # so that each result is freed once it is written
+            yield from change.write(free_slots)
             record.status = "done" if change.made else record.status
-        now.subject.object.data.update_tag()
+        for slot in free_slots[::-1]:
+            remove_slot(obj, slot)
+            yield
+        obj.data.update_tag()
 
     @property
     def done(self) -> list[Record]:

@@ -66,7 +66,8 @@ class Store:
         for index, entry in enumerate(self._entries):
             marks.check_version(entry.version, f"'{self._subject.name}' has pins or timing")
             found: list[Home] = []
-            for ends in zip(entry.anchors[::2], entry.anchors[1::2], strict=True):
+            anchors = list(entry.anchors)
+            for ends in zip(anchors[::2], anchors[1::2], strict=True):
                 for timeline in self._timelines:
                     first, last = (self._key(timeline, anchor) for anchor in ends)
                     if first is not None and last is not None and first != last:

@@ -19,6 +19,7 @@ from inktween.errors import InktweenError
 
 from .drawings import Palette, read_drawing, stroke_count
 from .marks import Mark, digest
+from .pictures import is_repainted
 
 
 class ChangedError(InktweenError):
@@ -53,6 +54,21 @@ class Span:
     target: int | None
 
 
+@dataclass(frozen=True)
+class Kind:
+    """What a drawing is made of."""
+
+    has_lines: bool
+    pictures: frozenset[int]  # their material slots
+    is_picture: bool  # and nothing else
+
+    @classmethod
+    def of(cls, drawing: Drawing, palette: Palette) -> Kind:
+        pictures = palette.pictures_in(drawing)
+        alone = drawing.offsets.tolist() == [0, 4]
+        return cls(bool(drawing.line_colors[:, 3].any()), pictures, bool(pictures) and alone)
+
+
 class Timeline:
     def __init__(
         self, subject: Subject, layer: bpy.types.GreasePencilLayer, cycle: range | None
@@ -63,7 +79,7 @@ class Timeline:
         self.hidden = any(node.hide for node in nodes)
         self._marks: dict[int, Mark | None] = {}
         self._digests: dict[int, int] = {}
-        self._lined: dict[int, bool] = {}
+        self._kinds: dict[int, Kind] = {}
 
     @property
     def layer(self) -> bpy.types.GreasePencilLayer:
@@ -111,7 +127,7 @@ class Timeline:
         now = digest(drawing)
         if self._digests.setdefault(number, now) != now:
             raise ChangedError(f"Frame {number} of layer '{self.name}' has been edited")
-        self._lined[number] = bool(drawing.line_colors[:, 3].any())
+        self._kinds[number] = Kind.of(drawing, self.subject.palette)
         return drawing
 
     def digest(self, number: int) -> int:
@@ -119,16 +135,22 @@ class Timeline:
             self.drawing(number)
         return self._digests[number]
 
-    def has_lines(self, number: int) -> bool:
-        """False for a drawing of fills alone."""
+    def kind(self, number: int) -> Kind:
         self.digest(number)
-        return self._lined[number]
+        return self._kinds[number]
 
     def point_count(self, number: int) -> int:
-        return 0 if self.is_empty(number) else len(self.source(number).attributes["position"].data)
+        source = self.source(number)
+        return len(source.attributes["position"].data) if source and stroke_count(source) else 0
 
     def is_empty(self, number: int) -> bool:
         return not stroke_count(self.source(number))
+
+    def _is_as_written(self, number: int, mark: Mark) -> bool:
+        obj, palette = self.subject.object, self.subject.palette
+        drawing = read_drawing(self.source(number), palette)
+        repainted = any(is_repainted(obj, slot) for slot in palette.pictures_in(drawing))
+        return mark.fits(drawing, palette) and not repainted
 
     def _unedited_mark(self, number: int) -> Mark | None:
         if number not in self._marks:
@@ -136,9 +158,7 @@ class Timeline:
             mark = (
                 Mark.read(frame.drawing) if frame and frame.keyframe_type == "GENERATED" else None
             )
-            palette = self.subject.palette
-            fits = mark and mark.fits(read_drawing(self.source(number), palette), palette)
-            self._marks[number] = mark if fits else None
+            self._marks[number] = mark if mark and self._is_as_written(number, mark) else None
         return self._marks[number]
 
     def mark(self, number: int) -> Mark | None:

@@ -5,23 +5,28 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from inktween.jobs import Filled
+from inktween.arrays import Floats
+from inktween.drawing import Drawing
+from inktween.jobs import Filled, Picture
 
 from ..compat import STROKE_FILLS
 from . import marks
-from .drawings import attribute_types, read_drawing, transformed, write_drawing
+from .drawings import attribute_types, moved, read_drawing, transformed, write_drawing
 from .gaps import Gap, Shot
+from .pictures import add_picture
 from .planning import Task
 from .settings import OUTPUTS
 from .timeline import ChangedError, Span, Timeline
+from .vertex_groups import without_weights, write_weights
 
 
 @dataclass(frozen=True)
 class Made:
-    """What the engine made for a task, and each layer's recipe at the time."""
+    """What the engine made for a task, and how its layers stood at the time."""
 
     filled: Filled
-    recipes: tuple[int, ...]
+    recipes: tuple[int, ...]  # of the task's layers
+    to_layers: list[Floats]  # from the gap's space, for each of the gap's layers
 
 
 def replaceable(layer: Timeline, span: Span) -> list[int]:
@@ -63,17 +68,20 @@ class Change:
         if task.breakdown:
             self.old = [[n for n in numbers if n == task.breakdown[0]] for numbers in self.old]
 
-    def remove(self) -> int:
-        removed = 0
+    def remove(self) -> tuple[int, set[int]]:
+        """How many frames went, and the slots of their pictures."""
+        removed, slots = 0, set[int]()
         for layer, numbers in zip(self.layers, self.old, strict=True):
             for number in numbers:
                 # A neighbouring task may have claimed a stray as well.
                 if (frame := layer.layer.get_frame_at(number)) and frame.frame_number == number:
+                    if layer.subject.palette.pictures:
+                        slots |= layer.kind(number).pictures
                     layer.layer.frames.remove(number)
                     removed += 1
-        return removed
+        return removed, slots
 
-    def write(self) -> Iterator[None]:
+    def write(self, free_slots: list[int]) -> Iterator[None]:
         """Add the new frames, pausing after each."""
         if not (self.made and self.gap and self.task.gap):
             return
@@ -82,17 +90,31 @@ class Change:
         for layer, old, recipe in zip(
             self.layers, self.task.layers, self.made.recipes, strict=True
         ):
-            to_layer = planned.layers[0].to_space_of(old)
+            index = planned.layers.index(old)
             keys = (layer.source(planned.first), layer.source(planned.target))
             types = attribute_types(keys[0]) | attribute_types(keys[1])
-            for number, drawings in zip(numbers, self.made.filled.frames, strict=True):
+            for number, results in zip(numbers, self.made.filled.frames, strict=True):
+                drawing = _drawing(
+                    results[index], self.made.to_layers[index], layer, number, free_slots
+                )
                 frame = layer.layer.frames.new(number)
                 frame.keyframe_type, frame.select = "BREAKDOWN" if breakdown else "GENERATED", False
-                drawing = transformed(drawings[planned.layers.index(old)], to_layer)
-                write_drawing(frame.drawing, drawing, types)
+                write_drawing(frame.drawing, without_weights(drawing), types)
+                write_weights(frame.drawing, drawing)
                 if not breakdown:
                     _mark(self.gap, layer, number, recipe, self.made.filled.confidence)
                 yield
+
+
+def _drawing(
+    result: Drawing | Picture, to_layer: Floats, layer: Timeline, number: int, free_slots: list[int]
+) -> Drawing:
+    if isinstance(result, Drawing):
+        return transformed(result, to_layer)
+    picture, subject = replace(result, corners=moved(result.corners, to_layer)), layer.subject
+    return add_picture(
+        subject.object, subject.palette, picture, f"{layer.name} {number}", free_slots
+    )
 
 
 def _mark(gap: Gap, layer: Timeline, number: int, recipe: int, confidence: float) -> None:

@@ -6,10 +6,10 @@ the functions that need it.
 
 import bpy
 
-from . import generate, match_points, panels, preferences, stored, watch
+from . import generate, image_keys, match_points, panels, preferences, stored, watch
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
-    (*preferences.CLASSES, *generate.CLASSES, *stored.CLASSES, *panels.CLASSES)
+    (*preferences.CLASSES, *generate.CLASSES, *stored.CLASSES, *image_keys.CLASSES, *panels.CLASSES)
 )
 
 

@@ -1,11 +1,13 @@
 """The sidebar, and the entries in Blender's own menus."""
 
 import textwrap
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.types import Context, Menu, Panel, UILayout, UIList
 from inktween.errors import InktweenError
+from inktween.options import Options
 from inktween.timing import CHARTS
 
 from . import watch
@@ -169,7 +171,14 @@ class INKTWEEN_PT_pins(Section, Panel):
 
 class INKTWEEN_UL_gaps(UIList):
     def draw_item(
-        self, context: Context, layout: UILayout, data: Any, row: Any, *_: Any, **__: Any
+        self,
+        context: Context,
+        layout: UILayout,
+        data: Any,
+        row: Any,
+        icon: int,
+        active_data: Any,
+        active_property: str,
     ) -> None:
         made = "KEYTYPE_GENERATED_VEC" if row.generated else "HANDLETYPE_FREE_VEC"
         split = layout.split(factor=0.75)
@@ -194,8 +203,9 @@ class INKTWEEN_PT_method(Section, Panel):
     bl_label = "Method"
 
     def fill(self, layout: UILayout, context: Context) -> None:
-        for name in ("output", "path", "model", "weights", "device", "selected_strokes"):
+        for name in (*(option.name for option in fields(Options)), "selected_strokes"):
             layout.prop(context.scene.inktween, name)
+        layout.operator("inktween.import_images", icon="IMAGE_DATA")
 
 
 class INKTWEEN_MT_menu(Menu):
@@ -206,6 +216,8 @@ class INKTWEEN_MT_menu(Menu):
         self.layout.operator_context = "INVOKE_DEFAULT"
         for name in ("generate", "update", "breakdown", "clear"):
             self.layout.operator(f"inktween.{name}")
+        self.layout.separator()
+        self.layout.operator("inktween.import_images")
 
 
 def _menu_entry(menu: Menu, context: Context) -> None:

@@ -14,7 +14,7 @@ from .base import Stepped, redraw
 _found = ""  # by the last check
 
 
-def _forget(*_: Any) -> None:
+def _forget(preferences: Any = None, context: Context | None = None) -> None:
     global _found
     _found = ""
 

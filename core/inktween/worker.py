@@ -26,7 +26,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 # Work in steps. It yields WAITING while only the worker is busy, and None between its own steps.
-Pending = Generator[bool | None, None, T]
+Pending = Generator[Any, None, T]
 WAITING = True
 PROTOCOL = 5  # The two sides may be different Pythons.
 
@@ -51,7 +51,6 @@ class Worker:
     """A process that serves calls in order. `interpreter` is a Python other than this one."""
 
     def __init__(self, interpreter: str = "") -> None:
-        from inktween import weights
         from inktween.errors import InktweenError
 
         self.interpreter = interpreter
@@ -63,7 +62,8 @@ class Worker:
         environment = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PYTHONHOME")}
         if not interpreter:
             environment["PYTHONPATH"] = os.pathsep.join(sys.path)
-        command = [interpreter or sys.executable, "-P", __file__, self._folder, weights.__file__]
+        weights = str(importlib.import_module("inktween.weights").__file__)
+        command = [interpreter or sys.executable, "-P", __file__, str(self._folder), weights]
         try:
             with (self._folder / "log").open("wb") as log:
                 self._process = subprocess.Popen(

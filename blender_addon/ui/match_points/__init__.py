@@ -180,7 +180,7 @@ class MatchPoints:
     bl_idname = TOOL
     bl_label = "Match Points"
     bl_description = INKTWEEN_OT_match_points.__doc__
-    bl_icon = "ops.pose.breakdowner"
+    bl_icon = "ops.transform.vert_slide"
     bl_cursor = "CROSSHAIR"
     bl_keymap = (
         ("inktween.drag", _on("LEFTMOUSE"), None),

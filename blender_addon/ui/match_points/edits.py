@@ -26,8 +26,9 @@ def with_moved(pins: Pins, index: int, ends: Floats, middle: Floats) -> Pins:
 
 
 def without(pins: Pins, indices: list[int], matches: Floats) -> Pins:
-    kept = (np.delete(part, indices, axis=0) for part in (pins.ends, pins.middles, pins.flipped))
-    return Pins(*kept, rejected=np.concatenate([pins.rejected, matches]))
+    kept = np.delete(np.arange(len(pins.ends)), indices)
+    rejected = np.concatenate([pins.rejected, matches])
+    return Pins(pins.ends[kept], pins.middles[kept], pins.flipped[kept], rejected)
 
 
 def flipped(pins: Pins, indices: list[int], matches: Floats) -> Pins:

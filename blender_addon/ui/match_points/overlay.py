@@ -14,7 +14,6 @@ from inktween.errors import InktweenError
 from inktween.timing import format_fraction
 
 from .. import watch
-from ..base import active_pencil
 from .gestures import BoxSelect, PinDrag, TickDrag
 from .screen import CHART_HEIGHT, Screen
 from .view import MIDDLE, View
@@ -72,7 +71,7 @@ class Pen:
 
 
 def _key_colors(context: bpy.types.Context) -> list[Color]:
-    pencil, theme = active_pencil(context).data, context.preferences.themes[0].view_3d
+    pencil, theme = context.object.data, context.preferences.themes[0].view_3d
     if pencil.use_ghost_custom_colors:
         return [(*pencil.before_color, 1), (*pencil.after_color, 1)]
     return [(*theme.before_current_frame[:3], 1), (*theme.after_current_frame[:3], 1)]
@@ -130,7 +129,7 @@ def _draw_chart(pen: Pen, view: View, screen: Screen, frame: int, key_colors: li
     for number, share, tick in sorted(
         zip(gap.frames, times, ticks, strict=True), key=lambda each: each[0] != current
     ):
-        color = SELECTED if number == current else WHITE
+        color: Color = SELECTED if number == current else WHITE
         pen.lines(np.array([[tick - 9 * up, tick + 9 * up]]), color, 2.5)
         if number == current or np.abs(np.subtract(labelled, tick[0])).min() > 28 * pen.scale:
             labelled.append(tick[0])

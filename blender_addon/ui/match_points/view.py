@@ -221,7 +221,7 @@ class View:
 
     def hover(self, context: Context, mouse: tuple[int, int]) -> None:
         screen = self.screen(context)
-        hovered = screen and self.pick(screen, np.array(mouse, float))
+        hovered = self.pick(screen, np.array(mouse, float)) if screen else None
         if hovered != self.hovered:
             self.hovered = hovered
             context.region.tag_redraw()

@@ -19,6 +19,12 @@ Key = tuple[Drawing, ...]  # One drawing for each layer, bottom first, all in on
 
 
 @dataclass(frozen=True)
+class Picture:
+    data: bytes  # an image file
+    corners: Floats  # (4, 3) anticlockwise from the bottom left
+
+
+@dataclass(frozen=True)
 class OuterPins:
     """Pins of two keys between which the artist has since put breakdowns."""
 
@@ -39,6 +45,7 @@ class Keys:
     # The keys on either side, each with its gap's length over this one's.
     before: tuple[Key, float] | None = None
     after: tuple[Key, float] | None = None
+    pictures: tuple[Picture, Picture] | None = None  # which the keys, of one layer, merely frame
 
 
 @dataclass(frozen=True)
@@ -62,14 +69,6 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Picture:
-    """A raster drawing."""
-
-    png: bytes
-    corners: Floats  # (4, 3) anticlockwise from the bottom left
-
-
-@dataclass(frozen=True)
 class Filled:
     frames: list[list[Drawing | Picture]]  # for each inbetween, for each layer
     confidence: float
@@ -84,7 +83,7 @@ def fill(job: Job) -> Filled:
     with warnings.catch_warnings(record=True) as caught:
         frames, confidence = inbetweens(job)
     notes = [str(warning.message) for warning in caught if warning.category is UserWarning]
-    return Filled(frames, confidence, time.perf_counter() - start, notes)
+    return Filled([list(frame) for frame in frames], confidence, time.perf_counter() - start, notes)
 
 
 def warm_up(options: Options) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -16,10 +17,20 @@ from inktween.options import Options
 from inktween.pins import Pins
 from inktween.strokes import Neighbour, StrokeGap
 
+if TYPE_CHECKING:
+    from inktween.jobs.pictures import PictureGap
+
 
 def stroke_gap(keys: Keys) -> StrokeGap:
     before, after = (other and Neighbour(*other) for other in (keys.before, keys.after))
     return StrokeGap(keys.first, keys.last, pins_of(keys), keys.options, before, after)
+
+
+def picture_gap(keys: Keys) -> PictureGap:
+    from inktween.jobs.pictures import PictureGap
+
+    assert keys.pictures
+    return PictureGap(keys.pictures, pins_of(keys), keys.options)
 
 
 def pins_of(keys: Keys) -> Pins | None:

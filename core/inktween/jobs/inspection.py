@@ -11,7 +11,7 @@ from inktween.arrays import Floats, Ints
 from inktween.curves import polylines
 from inktween.fields import carried_knots
 from inktween.jobs import Key, Keys
-from inktween.jobs.gaps import pins_of, stroke_gap
+from inktween.jobs.gaps import picture_gap, pins_of, stroke_gap
 from inktween.jobs.preview import Ghost, Overview
 from inktween.lines import Lines, lengths, read_at
 from inktween.motion import Matches, Motion, knot_weights
@@ -24,6 +24,10 @@ DOUBT_SPACING = 10
 DOUBTFUL = 0.35  # Confidence under this is pointed out.
 CORNER = np.cos(np.radians(40))
 PATH_TIMES = np.linspace(0, 1, 25)
+
+
+def _spread(points: Floats, spacing: float) -> Ints:
+    return one_per_cell(points, spacing) if len(points) else np.empty(0, np.intp)
 
 
 def _landmarks(lines: Lines) -> Ints:
@@ -40,7 +44,7 @@ def _landmarks(lines: Lines) -> Ints:
 class Inspection:
     def __init__(self, keys: Keys) -> None:
         self.pins = pins_of(keys) or Pins.of(np.empty((0, 2, 3)))
-        gap = stroke_gap(replace(keys, pins=self.pins))
+        gap = (picture_gap if keys.pictures else stroke_gap)(replace(keys, pins=self.pins))
         self.plane, self.motion = gap.plane, gap.motion
         self._reliefs = [self._relief(key) for key in (keys.first, keys.last)]
         first, last = (
@@ -78,7 +82,7 @@ class Inspection:
         matches = self.motion.matches
         chosen: list[int] = []
         taken = self.plane.to_page(self.pins.ends[:, 0])
-        for index in one_per_cell(matches.ends[:, 0], MATCH_SPACING / 4):
+        for index in _spread(matches.ends[:, 0], MATCH_SPACING / 4):
             start = matches.ends[index, 0]
             if not len(taken) or lengths(taken - start).min() > MATCH_SPACING:
                 chosen.append(index)
@@ -92,7 +96,7 @@ class Inspection:
             points = self.ghost.points(side, side)
             landmarks.append(points[_landmarks(tracks.lines)])
             unsure = np.flatnonzero(tracks.confidence < DOUBTFUL)
-            doubts.append(points[unsure[one_per_cell(tracks.lines.points[unsure], DOUBT_SPACING)]])
+            doubts.append(points[unsure[_spread(tracks.lines.points[unsure], DOUBT_SPACING)]])
         paths = np.array([self._path(self.motion, 0, ends) for ends in self.pins.ends])
         return Overview(
             self.ghost,

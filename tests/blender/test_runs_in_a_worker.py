@@ -1,0 +1,114 @@
+"""The worker process, and a file that changes while it computes."""
+
+import contextlib
+import os
+import signal
+import sys
+
+import bpy
+import pytest
+from inktween.errors import InktweenError
+from inktween.networks import devices
+from inktween.worker import Worker, call_here, finish
+from inktween_addon import engine
+from inktween_addon.shots.planning import plan_scope
+from inktween_addon.shots.running import CHANGED, Run
+from inktween_addon.shots.timeline import ChangedError
+
+from . import inside, shots
+from .shots import add_object, sliding
+
+
+def planned():
+    run = Run(plan_scope(inside.shot(scope="RANGE"), bpy.context.scene))
+    finish(run.plan())
+    return run
+
+
+def test_a_worker_gives_the_same_frames_and_is_replaced_when_it_dies():
+    add_object(Lines=sliding([1, 4]))
+    shots.generate()
+    expected = shots.snapshot()
+    work = planned().compute(engine.worker().call)
+    next(work)
+    os.kill(engine.worker().pid, signal.SIGTERM)
+    with pytest.raises(InktweenError, match="The engine stopped with status"):
+        finish(work)
+    assert shots.snapshot() == expected
+
+    bpy.ops.inktween.clear(scope="RANGE")
+    run = planned()
+    finish(run.compute(engine.worker().call))
+    finish(run.write())
+    engine.stop()
+    assert shots.snapshot() == expected
+
+
+def test_another_interpreter_reports_what_it_has(tmp_path):
+    worker = Worker(sys.executable)
+    assert finish(worker.call(devices.report)).startswith(f"Python {sys.version.split()[0]}")
+    with pytest.raises(InktweenError, match="ZeroDivisionError"):
+        finish(worker.call(divmod, 1, 0))
+    worker.close()
+    with pytest.raises(InktweenError, match="Cannot start"):
+        Worker(str(tmp_path / "python"))
+
+
+def draw_between():
+    shots.draw(shots.layer().frames.new(2).drawing, shots.flag())
+
+
+def edit_a_key():
+    shots.nudge(1)
+
+
+def move_a_key():
+    shots.layer().frames.move(1, 0)
+
+
+def delete_a_key():
+    shots.layer().frames.remove(1)
+
+
+def add_a_pin():
+    inside.pin(2, ((200, 500), (230, 500)))
+
+
+@pytest.mark.parametrize("edit", [draw_between, edit_a_key, move_a_key, delete_a_key, add_a_pin])
+def test_a_gap_that_changes_during_a_run_is_left_alone(edit):
+    add_object(Lines=sliding([1, 4, 7])).name = "Before"
+    run = planned()
+    finish(run.compute(call_here))
+    edit()
+    bpy.context.object.name = "After"
+    edited = shots.snapshot()
+    finish(run.write())
+    assert shots.snapshot(range(5)) == {place: edited[place] for place in edited if place[1] < 5}
+    assert shots.generated() == [5, 6]
+    assert [record.reason for record in run.records[:2]] == [CHANGED, ""]
+
+
+@pytest.mark.parametrize("computed", [False, True])
+@pytest.mark.parametrize("upset", ["lock", "rename", "delete", "load"])
+def test_nothing_is_written_to_what_has_taken_the_place(upset, computed, tmp_path):
+    add_object(Lines=sliding([1, 4]))
+    obj = shots.reload(tmp_path / "shot.blend")
+    run = planned()
+    if computed:
+        finish(run.compute(call_here))
+    if upset == "lock":
+        shots.layer().lock = True
+    elif upset == "rename":
+        shots.layer().name = "Old"
+        shots.add_layer(obj, "Lines", sliding([1, 4], (0, 10)))
+    elif upset == "delete":
+        bpy.data.objects.remove(obj)
+        add_object(Lines=sliding([1, 4]))
+    else:
+        bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
+    before = shots.snapshot()
+    with contextlib.suppress(ChangedError):
+        if not computed:
+            finish(run.compute(call_here))
+        finish(run.write())
+    assert shots.snapshot() == before
