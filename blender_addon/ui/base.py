@@ -28,6 +28,15 @@ def redraw(*kinds: str) -> None:
                 area.tag_redraw()
 
 
+def redraw_sidebars() -> None:
+    """Far cheaper than the viewports that they lie over."""
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            for region in area.regions if area.type == "VIEW_3D" else ():
+                if region.type == "UI":
+                    region.tag_redraw()
+
+
 def artist_is_busy() -> bool:
     """Whether a stroke or a transform is under way, and holds on to the drawings."""
     windows = bpy.context.window_manager.windows

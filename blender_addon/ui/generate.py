@@ -14,7 +14,15 @@ from inktween.worker import WAITING, Pending, finish
 from .. import engine
 from ..properties import SCOPES, SETTING_NAMES, setting_properties
 from . import watch
-from .base import PencilOperator, Stepped, artist_is_busy, redraw, reporting, show_keys
+from .base import (
+    PencilOperator,
+    Stepped,
+    artist_is_busy,
+    redraw,
+    redraw_sidebars,
+    reporting,
+    show_keys,
+)
 
 if TYPE_CHECKING:
     from ..shots.planning import Task
@@ -68,7 +76,8 @@ class Generating(Stepped, Overriding):
             watch.progress = None
             show_keys(bpy.context, None)
             watch.changed()
-            redraw("VIEW_3D", "DOPESHEET_EDITOR")
+            redraw_sidebars()
+        redraw("VIEW_3D", "DOPESHEET_EDITOR")
         return self._conclude(run)
 
     def _computing(self, run: "Run") -> Pending[None]:
@@ -83,7 +92,7 @@ class Generating(Stepped, Overriding):
             if watch.progress != (run.computed, run.total):
                 watch.progress = (run.computed, run.total)
                 show_keys(bpy.context, [CANCEL_KEY], watch.progress_text())
-                redraw()
+                redraw_sidebars()
             yield step
 
     def _conclude(self: Any, run: "Run") -> set[str]:
@@ -171,7 +180,7 @@ class INKTWEEN_OT_breakdown(Generating, Operator):
         gap = self.plan(context)[-1].gap
         assert gap
         self.factor = (context.scene.frame_current - gap.first) / (gap.last - gap.first)
-        self._choosing = True
+        self._choosing, self._mouse_x = True, event.mouse_x
         self._show(context)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
@@ -189,7 +198,8 @@ class INKTWEEN_OT_breakdown(Generating, Operator):
             return super().modal(context, event)
         if event.type == "MOUSEMOVE":
             travel = (4000 if event.shift else 400) * context.preferences.system.ui_scale
-            self.factor += (event.mouse_x - event.mouse_prev_x) / travel
+            self.factor += (event.mouse_x - self._mouse_x) / travel
+            self._mouse_x = event.mouse_x
         confirmed = event.type in ("LEFTMOUSE", "RET", "NUMPAD_ENTER", "SPACE")
         self._choosing = not (
             event.value == "PRESS" and (confirmed or event.type in ("ESC", "RIGHTMOUSE"))

@@ -10,7 +10,7 @@ from inktween.errors import InktweenError
 from inktween.options import Options
 from inktween.timing import CHARTS
 
-from . import watch
+from . import match_points, watch
 from .base import active_pencil
 from .generate import counted
 
@@ -97,7 +97,7 @@ class INKTWEEN_PT_main(Sidebar, Panel):
         else:
             row.operator("inktween.generate", icon="KEYTYPE_GENERATED_VEC")
         row = layout.row(align=True)
-        row.operator("inktween.match_points")
+        row.operator("inktween.match_points", depress=match_points.is_active(context))
         row.operator("inktween.clear", text="Clear")
         settings = context.scene.inktween
         layout.prop(settings, "scope")
@@ -137,7 +137,8 @@ class INKTWEEN_PT_timing(Section, Panel):
         self._timing(
             layout, gap.shot.store.entry(home.index).timing if gap and home else settings.timing
         )
-        layout.operator("inktween.match_points", text="Drag the Chart")
+        charting = match_points.is_active(context)
+        layout.operator("inktween.match_points", text="Drag the Chart", depress=charting)
         layout.separator()
         layout.prop(settings, "cycle")
         layout.operator("inktween.breakdown", icon="KEYTYPE_BREAKDOWN_VEC")

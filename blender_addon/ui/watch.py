@@ -11,7 +11,7 @@ from bpy.types import Context, PropertyGroup
 from inktween.errors import InktweenError
 
 from .. import engine
-from .base import active_pencil, artist_is_busy, redraw
+from .base import active_pencil, artist_is_busy, redraw_sidebars
 
 if TYPE_CHECKING:
     from ..shots.gaps import Gap, Shot
@@ -102,7 +102,7 @@ def _list(states: "list[State]") -> None:
         row.layer, (row.first, row.last) = state.task.layers[-1].name, state.bounds
         row.generated, row.confidence = state.confidence is not None, state.confidence or 0
         row.outdated = state.outdated
-    redraw()
+    redraw_sidebars()
 
 
 def _surveying(context: Context) -> Iterator[None]:

@@ -215,3 +215,27 @@ def test_awkward_drawings_never_break_a_run(seed):
     assert all(np.isfinite(v).all() for _, _, arrays in after.values() for v in arrays.values())
     bpy.ops.inktween.clear(scope="RANGE")
     assert shots.snapshot() == before
+
+
+def test_the_end_of_a_hold_stays_blank():
+    add_object(Lines=sliding([1, 11, 13]))
+    bpy.context.scene.frame_set(4)
+    bpy.ops.grease_pencil.insert_blank_frame(duration=2)
+    shots.draw(shots.drawing(4), shots.flag((30, 0)))
+    assert shots.numbers() == [1, 4, 6, 11, 13]
+    generate()
+    assert generated() == [2, 3, 12]
+
+
+def test_masks_and_textured_or_dotted_brushes_stay_as_they_are():
+    obj = add_object(Mask=sliding([1, 3], (0, 20)), Lines=sliding([1, 3], (50, 0)))
+    style = obj.data.materials[0].grease_pencil
+    style.mode, style.stroke_style = "DOTS", "TEXTURE"
+    bpy.ops.grease_pencil.layer_mask_add(name="Mask")
+    for key in (1, 3):
+        shots.set_values(shots.drawing(key), "rotation", "FLOAT", "POINT", 0.7)
+    generate()
+    assert (generated("Mask"), shots.layer().mask_layers.keys()) == ([2], ["Mask"])
+    assert shots.values(shots.drawing(2), "rotation") == pytest.approx(0.7)
+    counts = [len(shots.points(frame)) for frame in (1, 2, 3)]  # Each point is a dot.
+    assert min(counts[::2]) * 0.9 <= counts[1] <= max(counts[::2]) * 1.1

@@ -38,6 +38,10 @@ def in_viewport(kind="WINDOW"):
     return bpy.context.temp_override(window=window(), area=area(), region=region(kind))
 
 
+def tool():
+    return window().workspace.tools.from_space_view3d_mode(bpy.context.mode).idname
+
+
 def in_window(pixel):
     """From the viewport's pixels."""
     return np.add(pixel, (region().x, region().y))
@@ -159,5 +163,6 @@ def play():
     preferences = bpy.context.preferences
     preferences.view.show_splash = preferences.view.show_tooltips = False
     preferences.view.smooth_view = 0
+    preferences.system.viewport_aa = "OFF"  # Software OpenGL is slow.
     steps = _play()
     bpy.app.timers.register(lambda: next(steps) or 0.01, first_interval=0.5, persistent=True)

@@ -46,6 +46,7 @@ def new_shot(keys, mode="OBJECT", frame=3):
         bpy.context.scene.frame_current = frame
         bpy.ops.view3d.view_axis(type="FRONT")
         pen.region().data.view_distance = 11
+        pen.area().spaces.active.overlay.show_overlays = False
         bpy.ops.object.mode_set(mode=mode)
         bpy.ops.wm.tool_set_by_id(name="builtin.cursor")
         bpy.ops.ed.undo_push(message="Keys")
@@ -201,7 +202,7 @@ def drag_a_tick_and_choose_a_breakdown():
 
 
 @scenario
-def a_newcomer_draws_two_keys_in_the_2d_template():
+def a_newcomer_draws_generates_corrects_retimes_and_renders():
     bpy.ops.wm.read_homefile(app_template="2D_Animation")
     yield from pen.pause(4)
     yield from pen.open_sidebar()
@@ -215,6 +216,28 @@ def a_newcomer_draws_two_keys_in_the_2d_template():
     yield from generate()
     assert shots.generated() == list(range(2, 9))
     assert near(shots.travelled(5, 1, 9), 0.5, 0.05)
+
+    scene, brush = bpy.context.scene, pen.tool()
+    yield from click("inktween.match_points")
+    yield from matched()
+    tip = centre + strokes[0][2]
+    yield from drag(tip, tip + np.array((160, 0)))
+    yield from matched()
+    assert len(pins()) == 1
+    yield from press("ESC")
+    assert pen.tool() == brush
+    scene.inktween.timing.kind = "SLOW_IN"
+    yield from until(lambda: any(row.outdated for row in bpy.context.window_manager.inktween_rows))
+    yield from click("inktween.update")
+    yield from idle()
+    assert near(shots.travelled(3, 1, 9), 0.75, 0.05)
+
+    scene.frame_set(3)
+    scene.render.engine, scene.render.resolution_percentage = "BLENDER_WORKBENCH", 50
+    scene.render.film_transparent, scene.display.render_aa = True, "OFF"
+    scene.render.filepath = str(Path("render.png").absolute())
+    bpy.ops.render.render(write_still=True)
+    assert 0 < np.mean(bpy.data.images.load(scene.render.filepath).pixels[:][3::4]) < 0.1
 
 
 if __name__ == "__main__":

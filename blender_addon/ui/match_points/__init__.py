@@ -20,15 +20,22 @@ KEYS = (
     ("EVENT_R", "Reset Path"),
     ("EVENT_A", "Select All"),
     ("EVENT_RETURN", "Generate"),
+    ("EVENT_ESC", "Leave"),
 )
+# The tools to go back to.
+_other_tools = dict(zip(MODES, ("builtin.select_box", "builtin.brush"), strict=True))
 DRAG_KEYS = (("EVENT_CTRL", "No Snapping"), ("EVENT_ESC", "Cancel"))
 
 
-def is_active(context: Context) -> bool:
+def _tool(context: Context) -> str:
     if context.workspace is None or context.mode not in MODES:
-        return False
+        return ""
     tool = context.workspace.tools.from_space_view3d_mode(context.mode, create=False)
-    return tool is not None and tool.idname == TOOL
+    return tool.idname if tool else ""
+
+
+def is_active(context: Context) -> bool:
+    return _tool(context) == TOOL
 
 
 def _view() -> Any:
@@ -47,6 +54,10 @@ class INKTWEEN_OT_match_points(PencilOperator, Operator):
     def execute(self, context: Context) -> set[str]:
         if context.mode not in MODES:
             bpy.ops.object.mode_set("EXEC_DEFAULT", True, mode="OBJECT")
+        elif is_active(context):
+            return bpy.ops.wm.tool_set_by_id(name=_other_tools[context.mode], space_type="VIEW_3D")
+        if _tool(context) not in ("", TOOL):
+            _other_tools[context.mode] = _tool(context)
         return bpy.ops.wm.tool_set_by_id(name=TOOL, space_type="VIEW_3D")
 
 
@@ -180,7 +191,7 @@ class MatchPoints:
     bl_idname = TOOL
     bl_label = "Match Points"
     bl_description = INKTWEEN_OT_match_points.__doc__
-    bl_icon = "ops.transform.vert_slide"
+    bl_icon = "ops.pose.relax"
     bl_cursor = "CROSSHAIR"
     bl_keymap = (
         ("inktween.drag", _on("LEFTMOUSE"), None),
@@ -192,6 +203,7 @@ class MatchPoints:
         ("inktween.reset_paths", _on("R"), None),
         ("inktween.select_pins", _on("A"), None),
         ("inktween.generate", _on("RET"), None),
+        ("inktween.match_points", _on("ESC"), None),
     )
 
     @staticmethod
@@ -218,8 +230,21 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
 _handlers: list[Any] = []
 
 
+def _is_shown(context: Context) -> bool:
+    """Playback shows the drawings themselves."""
+    playing = context.screen.is_animation_playing and not context.screen.is_scrubbing
+    return (is_active(context) and not playing) or watch.breakdown_factor is not None
+
+
+def _draw_veil() -> None:
+    if _is_shown(bpy.context):
+        from .overlay import draw_veil
+
+        draw_veil(_view(), bpy.context)
+
+
 def _draw() -> None:
-    if is_active(bpy.context) or watch.breakdown_factor is not None:
+    if _is_shown(bpy.context):
         from .overlay import draw
 
         draw(_view(), bpy.context)
@@ -246,14 +271,16 @@ def register() -> None:
     if not bpy.app.background:
         for tool in _TOOLS:
             bpy.utils.register_tool(tool, separator=True)
-        _handlers.append(bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_PIXEL"))
+        for draw, stage in ((_draw_veil, "POST_VIEW"), (_draw, "POST_PIXEL")):
+            _handlers.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage))
 
 
 def unregister() -> None:
-    if _handlers:
-        bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")
+    if not bpy.app.background:
         for tool in _TOOLS:
             bpy.utils.unregister_tool(tool)
+    while _handlers:
+        bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")
     if bpy.app.timers.is_registered(_attend):
         bpy.app.timers.unregister(_attend)
         show_keys(bpy.context, None)

@@ -12,6 +12,7 @@ from gpu_extras.batch import batch_for_shader
 from inktween.arrays import Floats
 from inktween.errors import InktweenError
 from inktween.timing import format_fraction
+from mathutils import Matrix
 
 from .. import watch
 from .gestures import BoxSelect, PinDrag, TickDrag
@@ -19,7 +20,7 @@ from .screen import CHART_HEIGHT, Screen
 from .view import MIDDLE, View
 
 Color = Sequence[float]
-VEIL = (0.96, 0.96, 0.96, 0.86)  # Fades the scene, so that the same colours read on any.
+VEIL = (0.96, 0.96, 0.96, 0.8)  # Fades the scene, so that the same colours read on any.
 INK, WHITE, PANEL = (0.05, 0.05, 0.05, 1), (1, 1, 1, 1), (0.16, 0.16, 0.16, 0.92)
 DOUBT, REJECTED = (1.0, 0.45, 0.2, 0.13), (0.5, 0.5, 0.5, 0.6)
 PIN, SELECTED = (0.8, 0.1, 0.65, 1), (1.0, 0.6, 0.0, 1)
@@ -86,7 +87,8 @@ def _draw_matches(pen: Pen, view: View, screen: Screen, key_colors: list[Color])
     pen.lines(screen.to_pixels(view.pins.rejected), REJECTED, 1)
     for middle in screen.to_pixels(view.pins.rejected.mean(axis=1)):
         pen.text(middle, "\N{MULTIPLICATION SIGN}", REJECTED, 14)
-    pen.lines(ends, colors, 1.2)
+    doubt = np.interp(confidence, (0.4, 0.8), (1, 0.45))  # Sure matches step back.
+    pen.lines(ends, np.column_stack([colors[:, :3], doubt]), 1.2)
     for side, color in enumerate(key_colors):
         pen.shapes(ends[:, side], DISC * 3.6, colors)
         pen.shapes(ends[:, side], DISC * 1.8, color)
@@ -145,13 +147,14 @@ def _draw_gap(pen: Pen, view: View, screen: Screen, context: bpy.types.Context) 
     assert view.overview and view.ghost
     frame, key_colors = context.scene.frame_current, _key_colors(context)
     correcting = watch.breakdown_factor is None
-    pen.box(np.zeros(2), np.array(screen.size), VEIL)
     if correcting:
         pen.shapes(screen.to_pixels(view.overview.doubts), DISC * 11, DOUBT)
-    for segments, color in zip(view.keys, key_colors, strict=True):
-        pen.lines(screen.to_pixels(segments), (*color[:3], 0.75), 1.6)
-    ghost = screen.to_pixels(view.ghost.at(view.ghost_time(frame)))
-    pen.lines(ghost, (*INK[:3], 0.55 if correcting else 1), 2.2)
+    for inked, strength in ((False, 0.2), (True, 1.0)):
+        for side, color in enumerate(key_colors):
+            key = view.overview.ghost.key(side, inked)
+            pen.lines(screen.to_pixels(key), (*color[:3], 0.85 * strength), 1.6)
+        ghost = screen.to_pixels(view.ghost.at(view.ghost_time(frame), inked))
+        pen.lines(ghost, (*INK[:3], (0.6 if correcting else 1) * strength), 2.4)
     if not correcting:
         return
     if (
@@ -166,6 +169,17 @@ def _draw_gap(pen: Pen, view: View, screen: Screen, context: bpy.types.Context) 
     if isinstance(view.gesture, BoxSelect):
         pen.box(view.gesture.start, view.gesture.mouse, (*SELECTED[:3], 0.2))
     _draw_chart(pen, view, screen, frame, key_colors)
+
+
+def draw_veil(view: View, context: bpy.types.Context) -> None:
+    """Before Blender draws its own gizmos and text."""
+    view.follow(context)
+    if view.overview:
+        with gpu.matrix.push_pop(), gpu.matrix.push_pop_projection():
+            gpu.matrix.load_identity()
+            gpu.matrix.load_projection_matrix(Matrix())
+            Pen(1).shapes(np.zeros(2), SQUARE, VEIL)
+        gpu.state.blend_set("NONE")
 
 
 def draw(view: View, context: bpy.types.Context) -> None:

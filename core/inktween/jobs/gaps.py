@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import pickle
 from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -21,9 +23,21 @@ if TYPE_CHECKING:
     from inktween.jobs.pictures import PictureGap
 
 
+REMEMBERED = 3  # Gaps kept whole, so that a retime, or Generate after a preview, only draws frames.
+_remembered: dict[bytes, StrokeGap] = {}
+
+
 def stroke_gap(keys: Keys) -> StrokeGap:
-    before, after = (other and Neighbour(*other) for other in (keys.before, keys.after))
-    return StrokeGap(keys.first, keys.last, pins_of(keys), keys.options, before, after)
+    name = hashlib.sha256(pickle.dumps(keys)).digest()
+    gap = _remembered.pop(name, None)
+    if gap is None:
+        before, after = (other and Neighbour(*other) for other in (keys.before, keys.after))
+        gap = StrokeGap(keys.first, keys.last, pins_of(keys), keys.options, before, after)
+    if not keys.options.weights:  # A user's file may be trained further in the meantime.
+        _remembered[name] = gap
+    if len(_remembered) > REMEMBERED:
+        del _remembered[next(iter(_remembered))]
+    return gap
 
 
 def picture_gap(keys: Keys) -> PictureGap:

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.spatial import cKDTree
 
-from inktween.arrays import Floats, Ints
+from inktween.arrays import Floats, Ints, Mask
 from inktween.curves import polylines
 from inktween.fields import carried_knots
 from inktween.jobs import Key, Keys
@@ -44,14 +42,15 @@ def _landmarks(lines: Lines) -> Ints:
 class Inspection:
     def __init__(self, keys: Keys) -> None:
         self.pins = pins_of(keys) or Pins.of(np.empty((0, 2, 3)))
-        gap = (picture_gap if keys.pictures else stroke_gap)(replace(keys, pins=self.pins))
+        gap = (picture_gap if keys.pictures else stroke_gap)(keys)
         self.plane, self.motion = gap.plane, gap.motion
         self._reliefs = [self._relief(key) for key in (keys.first, keys.last)]
         first, last = (
             np.array([self._depth(end, tracks.knots[-end]) for end in (0, 1)])
             for tracks in self.motion.tracks
         )
-        self.ghost = Ghost(self.motion, self.plane, (first, last))
+        inked = self._inked(0, keys.first), self._inked(1, keys.last)
+        self.ghost = Ghost(self.motion, self.plane, (first, last), inked)
         self._steering: Steering | None = None
 
     def _relief(self, key: Key) -> tuple[cKDTree, Floats]:
@@ -63,6 +62,15 @@ class Inspection:
             pages.append(dense.points)
             depths.append(read_at(self.plane.depth(drawing.positions), places))
         return cKDTree(np.concatenate(pages)), np.concatenate(depths)
+
+    def _inked(self, side: int, key: Key) -> Mask:
+        """(P,) the tracks' points whose line runs on a stroke that is drawn as a line."""
+        lines = self.motion.tracks[side].lines
+        drawn = tuple(layer.take(np.flatnonzero(layer.line_colors[:, 3])) for layer in key)
+        if not any(layer.stroke_count for layer in drawn):
+            return np.ones(len(lines.points), bool)
+        astray = self._relief(drawn)[0].query(lines.points)[0] > 3
+        return (np.bincount(lines.owners, astray) == 0)[lines.owners]
 
     def _depth(self, side: int, points: Floats) -> Floats:
         tree, depths = self._reliefs[side]
@@ -95,7 +103,7 @@ class Inspection:
         for side, tracks in enumerate(self.motion.tracks):
             points = self.ghost.points(side, side)
             landmarks.append(points[_landmarks(tracks.lines)])
-            unsure = np.flatnonzero(tracks.confidence < DOUBTFUL)
+            unsure = np.flatnonzero((tracks.confidence < DOUBTFUL) & self.ghost.inked[side])
             doubts.append(points[unsure[_spread(tracks.lines.points[unsure], DOUBT_SPACING)]])
         paths = np.array([self._path(self.motion, 0, ends) for ends in self.pins.ends])
         return Overview(
@@ -112,5 +120,6 @@ class Inspection:
         if steering is None or steering.side != side or (steering.point != on_page[side]).any():
             steering = self._steering = Steering(self.motion, side, on_page[side])
         motion = steering.moved(on_page[1 - side], self.plane.to_page(middle))
-        depths = self.ghost.depths[side]
-        return Ghost(motion, self.plane, (depths, depths)), self._path(motion, side, ends)
+        depths, inked = self.ghost.depths[side], self.ghost.inked[side]
+        ghost = Ghost(motion, self.plane, (depths, depths), (inked, inked))
+        return ghost, self._path(motion, side, ends)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from inktween.arrays import Floats
+from inktween.arrays import Floats, Mask
 from inktween.jobs import Keys
 from inktween.motion import Matches, Motion
 from inktween.pins import Pins
@@ -24,22 +24,28 @@ class Ghost:
     motion: Motion
     plane: Plane
     depths: tuple[Floats, Floats]  # for each key's tracks, (2, P) at the first key and at the last
+    inked: tuple[Mask, Mask]  # for each key's tracks, False along a fill that has no outline
 
     def points(self, side: int, t: float) -> Floats:
         depth = (1 - t) * self.depths[side][0] + t * self.depths[side][1]
         on_plane = self.plane.to_space(self.motion.tracks[side].at(t))
         return on_plane + depth[:, None] * self.plane.axes[2]
 
-    def segments(self, side: int, t: float, shown: Floats | float = 1.0) -> Floats:
+    def segments(self, side: int, t: float, shown: Mask | bool = True) -> Floats:
         """(N, 2, 3) the lines of one key at time `t`. A dot is a segment of no length."""
         lines, points = self.motion.tracks[side].lines, self.points(side, t)
         dots = (np.diff(lines.offsets) == 1)[lines.owners]
-        starts = np.flatnonzero((lines.continues | dots) & (shown > 0.5))
+        starts = np.flatnonzero((lines.continues | dots) & shown)
         return np.stack([points[starts], points[starts + ~dots[starts]]], axis=1)
 
-    def at(self, t: float) -> Floats:
+    def key(self, side: int, inked: bool) -> Floats:
+        return self.segments(side, side, self.inked[side] == inked)
+
+    def at(self, t: float, inked: bool = True) -> Floats:
+        """(N, 2, 3) the inbetween's lines, or else the bare edges of its fills."""
         shown = self.motion.shown(t)
-        return np.concatenate([self.segments(side, t, shown[side]) for side in (0, 1)])
+        wanted = ((shown[side] > 0.5) & (self.inked[side] == inked) for side in (0, 1))
+        return np.concatenate([self.segments(side, t, mask) for side, mask in enumerate(wanted)])
 
 
 @dataclass(frozen=True)
