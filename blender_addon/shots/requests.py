@@ -118,6 +118,18 @@ def _pixels_per_unit(gap: Gap, keys: Keys) -> float:
     return seen if seen > 0 else plane.scale * scene.render.resolution_y / PAGE
 
 
+def _check_no_holdout(obj: bpy.types.Object, keys: Keys) -> None:
+    used = {
+        n for key in keys.first + keys.last for n in key.stroke_values("material_index").tolist()
+    }
+    for number, slot in enumerate(obj.material_slots):
+        style = slot.material.grease_pencil if number in used and slot.material else None
+        if style and (style.use_stroke_holdout or style.use_fill_holdout):
+            raise InktweenError(
+                f"a picture cannot hold out as material '{slot.name}' does: use strokes output"
+            )
+
+
 def _schedule(gap: Gap) -> tuple[tuple[int, ...], tuple[float, ...]]:
     return (gap.first, *gap.frames, gap.last), (0.0, *gap.times, 1.0)
 
@@ -131,5 +143,6 @@ def job_of(task: Task) -> Job:
     guides = [Guide(keys_of(guide, gap.layers[0]), *_schedule(guide)) for guide in gap.guides()]
     job = Job(keys_of(gap, weighted=True), frames, times, tuple(guides))
     if gap.settings.options.output == "raster":
+        _check_no_holdout(gap.shot.subject.object, job.keys)
         return replace(job, pixels_per_unit=_pixels_per_unit(gap, job.keys))
     return job

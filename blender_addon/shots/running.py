@@ -12,6 +12,7 @@ from inktween import jobs
 from inktween.files import about
 from inktween.worker import Pending
 
+from ..compat import check_frames_can_be_removed
 from .pictures import remove_slot, unused_slots
 from .planning import Task
 from .requests import job_of
@@ -106,6 +107,8 @@ class Run:
         yield from self._apply(changes, now.subject.object)
 
     def _apply(self, changes: deque[tuple[Change, Record]], obj: bpy.types.Object) -> Pending[None]:
+        if any(any(change.old) for change, _ in changes):
+            check_frames_can_be_removed(obj.data)
         vacated: set[int] = set()
         for change, _ in changes:
             removed, slots = change.remove()

@@ -17,7 +17,7 @@ SLICE = 0.025  # Seconds of work between two of the window's events.
 
 
 def active_pencil(context: Context) -> bpy.types.Object | None:
-    obj = context.view_layer.objects.active
+    obj = getattr(context, "active_object", None) or context.view_layer.objects.active
     return obj if obj and obj.type == "GREASEPENCIL" else None
 
 
@@ -35,6 +35,14 @@ def redraw_sidebars() -> None:
             for region in area.regions if area.type == "VIEW_3D" else ():
                 if region.type == "UI":
                     region.tag_redraw()
+
+
+def show_pictures() -> None:
+    """Solid shading draws a picture as a blank card, unless it is told to use textures."""
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            if area.type == "VIEW_3D" and area.spaces.active.shading.type == "SOLID":
+                area.spaces.active.shading.color_type = "TEXTURE"
 
 
 def artist_is_busy() -> bool:

@@ -22,6 +22,7 @@ from .base import (
     redraw_sidebars,
     reporting,
     show_keys,
+    show_pictures,
 )
 
 if TYPE_CHECKING:
@@ -77,6 +78,8 @@ class Generating(Stepped, Overriding):
             show_keys(bpy.context, None)
             watch.changed()
             redraw_sidebars()
+        if any(task.gap and task.gap.settings.options.output == "raster" for task in run.tasks):
+            show_pictures()
         redraw("VIEW_3D", "DOPESHEET_EDITOR")
         return self._conclude(run)
 

@@ -7,7 +7,7 @@ from bpy.props import BoolProperty, CollectionProperty, IntProperty, StringPrope
 from bpy.types import Context, Event, Operator, OperatorFileListElement
 from inktween.errors import InktweenError
 
-from .base import PencilOperator, active_pencil, reporting
+from .base import PencilOperator, active_pencil, reporting, show_pictures
 
 
 class INKTWEEN_OT_import_images(PencilOperator, Operator):
@@ -44,6 +44,7 @@ class INKTWEEN_OT_import_images(PencilOperator, Operator):
         obj, scene = active_pencil(context), context.scene
         check_local(obj)
         add_image_keys(scene, obj, frames_of(paths, scene.frame_current, self.spacing))
+        show_pictures()
         return {"FINISHED"}
 
 

@@ -28,7 +28,7 @@ T = TypeVar("T")
 # Work in steps. It yields WAITING while only the worker is busy, and None between its own steps.
 Pending = Generator[Any, None, T]
 WAITING = True
-PROTOCOL = 5  # The two sides may be different Pythons.
+PROTOCOL = 4  # In protocol 5, NumPy 2 writes arrays that the NumPy of Blender 4.5 cannot read.
 
 
 def call_here(function: Callable[..., T], *arguments: Any) -> Pending[T]:

@@ -218,13 +218,16 @@ def test_awkward_drawings_never_break_a_run(seed):
 
 
 def test_the_end_of_a_hold_stays_blank():
-    add_object(Lines=sliding([1, 11, 13]))
+    add_object(Lines=sliding([1, 3, 11, 13]))
     bpy.context.scene.frame_set(4)
     bpy.ops.grease_pencil.insert_blank_frame(duration=2)
-    shots.draw(shots.drawing(4), shots.flag((30, 0)))
-    assert shots.numbers() == [1, 4, 6, 11, 13]
+    ends = [frame.frame_number for frame in shots.layer().frames if frame.drawing is None]
     generate()
-    assert generated() == [2, 3, 12]
+    assert generated() == [2, 12]
+    if ends:  # Only 5.0 has frames without a drawing; the others use empty drawings.
+        with pytest.raises(RuntimeError, match="end of a hold at frame 6"):
+            generate()
+        assert shots.layer().get_frame_at(7) is None
 
 
 def test_masks_and_textured_or_dotted_brushes_stay_as_they_are():

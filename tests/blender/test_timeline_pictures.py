@@ -91,6 +91,13 @@ def test_traced_frames_are_strokes_in_the_keys_material():
     assert inside.outdated() == []
 
 
+def test_a_holdout_is_refused_rather_than_painted():
+    add_object(Lines=sliding([1, 3])).data.materials[0].grease_pencil.use_fill_holdout = True
+    with pytest.raises(RuntimeError, match="material 'Ink'"):
+        generate(output="raster")
+    assert generate() == {"FINISHED"}
+
+
 def test_sain_names_its_outputs():
     add_object(Lines=sliding([1, 3]))
     with pytest.raises(RuntimeError, match="raster or traced"):

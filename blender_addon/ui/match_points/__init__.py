@@ -254,16 +254,18 @@ def _draw() -> None:
 
 def _attend() -> float | None:
     """While the tool is in use: fetch the worker's replies, and keep the keys in the status bar."""
-    view = _view()
-    waiting = view.collect()
+    waiting, windows = _view().collect(), bpy.context.window_manager.windows
+    running = [operator.bl_idname for window in windows for operator in window.modal_operators]
     in_use = False
-    for window in bpy.context.window_manager.windows:
+    for window in windows:
         with bpy.context.temp_override(window=window):
-            active = is_active(bpy.context)
-            in_use |= active
-            if not (view.gesture or watch.progress or watch.breakdown_factor is not None):
-                show_keys(bpy.context, KEYS if active else None)
-    return 0.01 if waiting else 0.1 if in_use else None
+            in_use = is_active(bpy.context)
+            # Our own modal operators list their keys, and Blender's want the status bar back.
+            if not any(name.startswith("INKTWEEN_") for name in running):
+                show_keys(bpy.context, KEYS if in_use and not running else None)
+        if in_use:
+            break
+    return 0.01 if waiting else 0.2 if in_use else None
 
 
 def register() -> None:
