@@ -82,9 +82,10 @@ def _colors(material: bpy.types.Material | None) -> tuple[tuple[float, ...], tup
     return line if style.show_stroke else CLEAR, fill if style.show_fill else CLEAR
 
 
-def read_values(attribute: bpy.types.Attribute) -> Array:
+def read_values(attribute: bpy.types.Attribute, count: int | None = None) -> Array:
+    """Give the `count` if it is known: to find it, Blender searches all of the object's frames."""
     field, dtype, shape = TYPES[attribute.data_type]
-    values: Array = np.empty((len(attribute.data), *shape), dtype)
+    values: Array = np.empty((len(attribute.data) if count is None else count, *shape), dtype)
     attribute.data.foreach_get(field, values.ravel())
     return values
 
@@ -129,9 +130,8 @@ def read_drawing(source: bpy.types.GreasePencilDrawing | None, palette: Palette)
     if source and count:
         source.curve_offsets.foreach_get("value", offsets)
         for attribute in filter(_is_content, source.attributes):
-            (points if attribute.domain == "POINT" else strokes)[attribute.name] = read_values(
-                attribute
-            )
+            found, size = (points, offsets[-1]) if attribute.domain == "POINT" else (strokes, count)
+            found[attribute.name] = read_values(attribute, size)
     rows = palette.rows(strokes.get("material_index", np.zeros(count)))
     lines, fills = palette.colors[rows].swapaxes(0, 1)
     if STROKE_FILLS:
