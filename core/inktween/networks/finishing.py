@@ -1,4 +1,7 @@
-"""Finishes raster frames with the refine network's UNet, or redraws them with SAIN."""
+"""Finishes raster frames with the refine network's UNet, or redraws them with SAIN.
+
+Where the two keys' lines agree, as held and sliding ones do, the frame is left as it is.
+"""
 
 from __future__ import annotations
 
@@ -8,18 +11,25 @@ from itertools import product
 import cv2
 import numpy as np
 
-from inktween.arrays import Floats
+from inktween.arrays import Floats, Mask
 from inktween.motion import Motion
 from inktween.networks import runtime
-from inktween.networks.guidance import KINDS, Guidance, Guide, window
+from inktween.networks.guidance import KINDS, PLANE_KINDS, Guidance, Guide, window
 from inktween.networks.refining import idle_flow
+from inktween.networks.settling import settled
 from inktween.options import Options
 from inktween.raster.warp import Aligned
 
-GRID = {"refine": 16, "sain": 64}  # Each network's inputs are a multiple of this in size.
+Box = tuple[int, int, int, int]  # left, top, width, height
+
+# Inputs lie on a grid of the picture: a network draws a little differently when that is shifted.
+GRID = {"refine": 16, "sain": 64}
 TILE = 896  # The longest side that a network is given; this bounds the memory.
 OVERLAP = 128  # What a tile sees beyond the part that is kept: as far as the networks look.
 CONTEXT = 32  # How far the parts of the keys reach beyond a tile.
+DIFFERENT = 0.7  # The keys disagree where their ink differs by this much,
+DISPUTE = 8  # in more than this many pixels of a square
+CELL = 16  # of this size.
 GPU_BATCH = 8
 
 
@@ -40,42 +50,66 @@ def finish(
     for start in range(0, len(aligned), size):
         pairs = zip(aligned[start : start + size], times[start : start + size], strict=True)
         batch = [guide.at(frame, t, options.model) for frame, t in pairs]
-        frames += list(_drawn(network, options.model, batch, withheld))
+        frames += _finished(network, options.model, batch, withheld)
     return frames
 
 
-def _spans(start: int, length: int, grid: int) -> Iterator[tuple[int, int, int, int]]:
-    """Tiles along one axis: the start and end of each, and of the part of it that is kept."""
-    start, end = start - 8, start + length + 8
-    end += (start - end) % grid
-    low = kept = start
-    while low + TILE < end:
-        yield low, low + TILE, kept, low + TILE - OVERLAP
-        low, kept = low + TILE - 2 * OVERLAP, low + TILE - OVERLAP
-    yield low, end, kept, end
-
-
-def _drawn(
+def _finished(
     network: runtime.Runner, model: str, batch: Sequence[Guidance], withheld: Collection[str]
-) -> Floats:
-    """(B, H, W) the network's frames, drawn tile by tile around their ink."""
+) -> list[Floats]:
     planes = np.stack([guidance.planes for guidance in batch])
     elapsed = np.array([guidance.elapsed for guidance in batch], np.float32)
     given = np.array([[kind not in withheld for kind in KINDS]] * len(batch), np.float32)
-    x, y, width, height = cv2.boundingRect(planes[:, :3].any(axis=(0, 1)).view(np.uint8))
-    frames = np.zeros_like(planes[:, 0])
-    spans = product(_spans(x, width, GRID[model]), _spans(y, height, GRID[model]))
-    for (left, right, x0, x1), (top, bottom, y0, y1) in spans:
-        box = left, top, right - left, bottom - top
-        tile = window(planes, *box)
-        if not tile.any():
-            continue
-        if model == "sain":
-            ink = network(tile, elapsed, given)[0]
-        else:
-            context = zip(*(guidance.context(*box, CONTEXT) for guidance in batch), strict=True)
-            ink = network(*idle_flow(), tile, elapsed, *map(np.stack, context))[1]
-        x0, y0 = max(x0, 0), max(y0, 0)
-        kept = frames[:, y0:y1, x0:x1]
-        kept[:] = ink[:, 0, y0 - top :, x0 - left :][:, : kept.shape[1], : kept.shape[2]]
-    return np.clip(frames, 0, 1)
+    plain = planes[:, PLANE_KINDS.index("region") if "pixel" in withheld else 0]
+    disputed = np.stack([_disputed(*own[1:3]) | ("pixel" in withheld) for own in planes])
+    inks = plain.copy()
+    for box, wanted in _areas(disputed.any(axis=0), GRID[model]):
+        for tile, (left, top, width, height) in _tiles(box):
+            shown = window(planes, *tile)
+            if model == "sain":
+                drawn = network(shown, elapsed, given)[0]
+            else:
+                context = zip(*(own.context(*tile, CONTEXT) for own in batch), strict=True)
+                drawn = network(*idle_flow(), shown, elapsed, *map(np.stack, context))[1]
+            kept = inks[:, top : top + height, left : left + width]
+            cells = window(
+                disputed & wanted, *(side // CELL for side in (left, top, width, height))
+            )
+            mask = cells.repeat(CELL, axis=1).repeat(CELL, axis=2)
+            drawn = drawn[:, 0, top - tile[1] :, left - tile[0] :]
+            rows, columns = kept.shape[1:]
+            np.copyto(kept, drawn[:, :rows, :columns], where=mask[:, :rows, :columns])
+    return list(map(settled, plain, inks, elapsed))
+
+
+def _disputed(near: Floats, far: Floats) -> Mask:
+    """For each cell, whether the warped keys disagree in it."""
+    rows, columns = (-(-side // CELL) for side in near.shape)
+    differs = window(cv2.absdiff(near, far) > DIFFERENT, 0, 0, columns * CELL, rows * CELL)
+    shares = cv2.resize(differs * np.uint8(255), (columns, rows), interpolation=cv2.INTER_AREA)
+    return shares > DISPUTE * 255 / CELL**2
+
+
+def _areas(cells: Mask, grid: int) -> Iterator[tuple[Box, Mask]]:
+    """Boxes on the grid that hold the cells with a step of it to spare, and the cells of each."""
+    grown = cv2.dilate(cells.view(np.uint8), np.ones((2 * grid // CELL + 1,) * 2, np.uint8))
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(grown)
+    for label, (*corner, width, height, _) in enumerate(CELL * stats[1:], 1):
+        left, top = np.array(corner) // grid * grid
+        right, bottom = -(-np.add(corner, (width, height)) // grid) * grid
+        yield (left, top, right - left, bottom - top), labels == label
+
+
+def _tiles(box: Box) -> Iterator[tuple[Box, Box]]:
+    """Overlapping tiles that cover a box, each with the part of it that is kept."""
+
+    def spans(start: int, length: int) -> Iterator[tuple[int, int, int, int]]:
+        low, kept, end = start, start, start + length
+        while low + TILE < end:
+            yield low, TILE, kept, low + TILE - OVERLAP - kept
+            low, kept = low + TILE - 2 * OVERLAP, low + TILE - OVERLAP
+        yield low, end - low, kept, end - kept
+
+    for across, down in product(spans(*box[::2]), spans(*box[1::2])):
+        (x, width, left, kept_width), (y, height, top, kept_height) = across, down
+        yield (x, y, width, height), (left, top, kept_width, kept_height)

@@ -18,6 +18,7 @@ KINDS = ("pixel", "stroke", "region")
 # The planes: the frame without a network, the nearer and the farther key warped by pixel flow,
 # the trace of matched points, and the two keys warped by region. The refine network sees three.
 PLANE_KINDS = ("pixel", "pixel", "pixel", "stroke", "region", "region")
+STRIDE = 16  # of the coarsest context features; parts of the keys keep to their grid
 
 
 def window(image: Array, left: int, top: int, width: int, height: int) -> Array:
@@ -52,9 +53,8 @@ class Guidance:
         for key, flow, warped in zip(self.keys, self.flows, self.planes[1:3], strict=True):
             flow = flow.take(rows, axis=0).take(columns, axis=1)
             inked = flow[warped.take(rows, axis=0).take(columns, axis=1) > 0]
-            dx, dy = (
-                np.rint(np.median(inked, axis=0) if len(inked) else (0, 0)).astype(int) - margin
-            )
+            shift = np.median(inked, axis=0) if len(inked) else np.zeros(2)
+            dx, dy = np.rint(shift / STRIDE).astype(int) * STRIDE - margin
             parts.append(window(key, left + dx, top + dy, *size))
             sources.append((flow[..., 0] + (x - dx + 1)) * (2 / size[0]) - 1)
             sources.append((flow[..., 1] + (y - dy + 1)[:, None]) * (2 / size[1]) - 1)

@@ -1,0 +1,163 @@
+"""What the networks may and may not do to motion and to frames."""
+
+from dataclasses import replace
+from functools import cache
+
+import cv2
+import numpy as np
+import pytest
+from cartoon import figure
+from inktween.lines import Lines
+from inktween.metrics import line_scores
+from inktween.motion import KNOTS, Tracks
+from inktween.networks import finishing, runtime
+from inktween.networks.finishing import finish
+from inktween.networks.guidance import KINDS
+from inktween.networks.refining import refine_motion
+from inktween.networks.settling import settled
+from inktween.options import Options
+from inktween.raster.gap import ImageGap
+from inktween.regions import carried, regions_of, trapped_ball
+from inktween.sketch import rasterize
+
+REFINE = Options(model="refine")
+both_models = pytest.mark.parametrize("model", ["refine", "sain"])
+
+
+@cache
+def gap(seed=0, size=360):
+    """The keys disagree about one long scar, so that the networks have something to decide."""
+    last = cv2.line(
+        figure(seed, 1, size), (size // 4,) * 2, (3 * size // 4,) * 2, 0, 1, cv2.LINE_AA
+    )
+    return ImageGap(figure(seed, 0, size), last, None, Options(model="none"))
+
+
+def finished(model, times, seed=0, withheld=(), size=360):
+    study = gap(seed, size).lines.study
+    aligned = [study.aligned(t) for t in times]
+    frames = finish(aligned, times, study.motion, Options(model=model), withheld)
+    return [own.frame for own in aligned], frames
+
+
+def greyness(ink):
+    return np.minimum(ink, 1 - ink).sum() / ink.sum()
+
+
+@both_models
+@pytest.mark.parametrize("seed", range(3))
+def test_frames_stay_whole_and_crisp_at_the_keys_weight(model, seed):
+    for before, after in zip(*finished(model, [0.25, 0.5], seed), strict=True):
+        scores = line_scores(after, before)
+        assert scores["error"] < 0.5 and scores["ink"] < 0.05 and scores["pieces"] <= 0
+        assert greyness(after) < 1.1 * greyness(before)
+        ghosts = after * (cv2.dilate(after, np.ones((5, 5))) < 0.5)
+        assert ghosts.sum() < 0.002 * after.sum()
+
+
+@both_models
+def test_frames_are_left_alone_where_the_keys_agree(model):
+    aligned = gap().lines.study.aligned(0.4)
+    agreed = replace(aligned, warped1=aligned.warped0, frame=aligned.warped0)
+    (frame,) = finish([agreed], [0.4], gap().lines.study.motion, Options(model=model))
+    assert np.array_equal(frame, agreed.frame)
+
+
+@both_models
+def test_a_gpus_batches_draw_what_single_frames_do(model, monkeypatch):
+    single = np.array(finished(model, [0.2, 0.5, 0.8])[1])
+    monkeypatch.setattr(runtime.load(model, "auto"), "device", "cuda")
+    batched = np.array(finished(model, [0.2, 0.5, 0.8])[1])
+    assert np.abs(batched - single).sum() < 0.001 * single.sum()
+
+
+def test_doubtful_lines_are_kept_or_dropped_whole():
+    frame = np.zeros((60, 60), np.float32)
+    frame[10:12, 5:55] = frame[12:40, 15:17] = frame[12:40, 35:37] = 1
+    drawn, expected = frame.copy(), frame.copy()
+    drawn[12:40, 15:17] = 0.7  # in doubt
+    drawn[12:40, 35:37], expected[13:40, 35:37] = 0.2, 0  # rubbed out
+    drawn[10:12, 24:28] = 0  # a break
+    drawn[50:52, 5:30] = 0.4  # a ghost
+    drawn[50:52, 45:48] = 1  # a speck
+    np.testing.assert_allclose(settled(frame, drawn, 0.5)[13:], expected[13:])
+    assert settled(frame, drawn, 0.5)[10:12, 5:55].all()
+
+
+@both_models
+def test_frames_tend_to_the_keys(model):
+    for before, after in zip(*finished(model, [0.001, 0.999]), strict=True):
+        assert np.abs(after - before).max() < 0.02
+
+
+@both_models
+def test_tiles_leave_no_seams(model, monkeypatch):
+    whole = finished(model, [0.4], size=760)[1][0]
+    monkeypatch.setattr(finishing, "TILE", 2 * finishing.OVERLAP + 192)
+    assert max(cv2.boundingRect(np.uint8(whole > 0))[2:]) > finishing.TILE
+    assert np.abs(finished(model, [0.4], size=760)[1][0] - whole).max() < 0.02
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_sain_uses_each_kind_of_guidance_and_draws_without_it(kind):
+    full, without = (finished("sain", [0.4], withheld=left)[1][0] for left in ((), (kind,)))
+    assert not np.array_equal(full, without)
+    assert line_scores(without, full)["error"] < 2
+
+
+def test_refined_paths_keep_their_ends_and_their_partners():
+    motion = gap().motion
+    refined = refine_motion(motion, REFINE)
+    for before, after in zip(motion.tracks, refined.tracks, strict=True):
+        assert np.array_equal(before.knots[[0, -1]], after.knots[[0, -1]])
+        assert 0 < np.abs(after.middles - before.middles).mean() < 2
+    shifts = [
+        new.middles - old.middles for new, old in zip(refined.tracks, motion.tracks, strict=True)
+    ]
+    own = motion.tracks[0]
+    apart = shifts[0] - shifts[1][np.rint(own.partners).astype(int)]
+    assert np.abs(apart[own.shared]).mean() < 0.1
+
+
+def test_refining_is_the_same_backward_in_time():
+    def reverse(motion):
+        return replace(
+            motion, tracks=[replace(t, knots=t.knots[::-1]) for t in motion.tracks[::-1]]
+        )
+
+    forward = refine_motion(gap().motion, REFINE)
+    backward = reverse(refine_motion(reverse(gap().motion), REFINE))
+    np.testing.assert_allclose(forward.tracks[0].knots, backward.tracks[0].knots, atol=0.02)
+
+
+def test_held_lines_and_sliding_drawings_are_not_refined():
+    motion = gap().motion
+    own, held = motion.tracks[0], motion.tracks[0].lines.owners == 0
+    part = replace(own, knots=np.where(held[:, None], own.lines.points, own.knots))
+    refined = refine_motion(replace(motion, tracks=(part, motion.tracks[1])), REFINE)
+    assert np.array_equal(refined.tracks[0].knots[:, held], part.knots[:, held])
+    slid = replace(own, knots=own.lines.points + KNOTS[:, None, None] * (80, 30))
+    sliding = replace(motion, tracks=(slid, slid))
+    assert refine_motion(sliding, REFINE) is sliding
+
+
+def box(left, gap=0):
+    corners = [(0, gap), (0, 50), (40, 50), (40, 0), (0, 0)]
+    return np.add(corners, (left, 20.0))
+
+
+def test_a_trapped_ball_does_not_leak_through_a_small_gap():
+    labels = trapped_ball(rasterize(Lines.of([box(20, gap=8), box(90, gap=35)]), (90, 160)))
+    outside = labels[0, 0]
+    assert labels.min() > 0
+    assert labels[45, 40] != outside
+    assert labels[45, 110] == outside
+
+
+def test_each_region_carries_its_outline_as_one_body():
+    lines = Lines.of([box(20), box(90)])
+    tracks = Tracks.still(lines)
+    travel = np.array([(0, 20), (16, 0)])[tracks.lines.owners]
+    tracks = replace(tracks, knots=tracks.knots + KNOTS[:, None, None] * travel)
+    moved = carried(regions_of(rasterize(lines, (100, 160)), tracks), tracks, 0.5, (100, 160))
+    np.testing.assert_allclose(moved, rasterize(tracks.lines_at(0.5), (100, 160)), atol=0.1)
