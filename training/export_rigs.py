@@ -12,10 +12,9 @@ from typing import Any
 
 import bpy
 import numpy as np
-from tqdm import tqdm
-
 from inktween.arrays import Array
 from inktween.lines import offsets_of
+from tqdm import tqdm
 
 INFLUENCES = 4  # bones for each vertex
 FRAME_STEP = 2  # action frames between stored poses

@@ -6,13 +6,14 @@ import argparse
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
-from tqdm import tqdm
-
 from inktween.lines import PAGE, Lines
 from inktween.sketch import one_per_cell, rasterize
+from tqdm import tqdm
+
 from training.data.scenes import Scene
 
 FRAME_COUNTS = (3, 5, 5, 7)  # keys included
@@ -25,7 +26,7 @@ def write_gap(index: int, out: Path, rigs: Path | None, seed: int, difficulty: f
         return
     scene, draft = Scene([seed, index], rigs, difficulty), out / ".drafts" / folder.name
     draft.mkdir(parents=True, exist_ok=True)
-    truth = {}
+    truth: dict[str, Any] = {}
     for number, t in enumerate(np.linspace(0, 1, FRAME_COUNTS[index % len(FRAME_COUNTS)])):
         frame = scene.frame(t, 0.7)
         dots = Lines(frame.positions, np.arange(len(frame.positions) + 1))

@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
-
 from inktween.matching.canvas import CANVAS, Canvas
 from inktween.motion import KNOTS
 from inktween.sketch import one_per_cell, spread_out
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
+
 from training.data.scenes import Scene
 
 DOTS, POINTS = 7168, 384  # for each key
 FIXED_POINT = 16  # Coordinates are pooled as 16-bit integers, in this many parts of a pixel.
-PINS = 4  # at most, in a third of the gaps
+PINS = 4  # at most, in a gap
 
 
 class Batch(NamedTuple):
@@ -29,16 +29,16 @@ class Batch(NamedTuple):
 
 
 class Gaps(Dataset):
-    """Dots, paths and visibility of one gap for each index."""
+    """For each index, one gap's dots, paths and visibility, and whether it needs pins."""
 
-    def __init__(self, rigs: Path | None, seed: int) -> None:
-        self.rigs, self.seed = rigs, seed
+    def __init__(self, rigs: Path | None, seed: int, *, pinned: bool = False) -> None:
+        self.rigs, self.seed, self.pinned = rigs, seed, pinned
 
     def __len__(self) -> int:
         return 2**31
 
     def __getitem__(self, index: int) -> tuple[np.ndarray, ...]:
-        scene = Scene([self.seed, index], self.rigs)
+        scene = Scene([self.seed, index], self.rigs, pinned=self.pinned)
         frames = [scene.frame(t, 1.1) for t in (0.0, 1.0)]
         if min(len(frame.positions) for frame in frames) < 50:
             return self[index + len(self)]
@@ -56,7 +56,7 @@ class Gaps(Dataset):
         dots, paths = (
             np.rint(x.clip(-1e3, 2e3) * FIXED_POINT).astype(np.int16) for x in (dots, paths)
         )
-        return dots, paths, shown
+        return dots, paths, shown, np.array(scene.needs_pins)
 
 
 def as_batch(dots: Tensor, paths: Tensor, shown: Tensor) -> Batch:
@@ -77,15 +77,17 @@ def _moved(batch: Batch) -> Batch:
     return batch._replace(dots=dots, paths=paths)
 
 
-def _pinned(batch: Batch) -> Batch:
+def _pinned(batch: Batch, needed: Tensor) -> Batch:
     """Some gaps with true pins in their last points, mostly where lines travel far."""
     paths, shown, pins = batch.paths, batch.shown.clone(), batch.pins
     count, device = len(paths), paths.device
     travel = (paths[:, 0, :, -1] - paths[:, 0, :, 0]).norm(dim=-1)
-    picks = torch.multinomial((travel + 3) ** 2 * shown[:, 0, :, -1] + 1e-6, PINS)
+    picks = torch.multinomial((travel + 3) ** 3 * shown[:, 0, :, -1] + 1e-6, PINS)
     rows = torch.arange(count, device=device)[:, None]
     used = torch.rand(count, PINS, device=device) < 0.5
-    used &= torch.rand(count, 1, device=device) < 0.35
+    used &= torch.rand(count, 1, device=device) < 0.25
+    used[:, 0] |= needed
+    used[:, 1] |= needed & (torch.rand(count, device=device) < 0.5)
     for values in (paths, shown):
         picked = values[rows, 0, picks]
         mask = used.view(count, 1, PINS, *[1] * (values.ndim - 3))
@@ -112,11 +114,12 @@ def batches(
         fresh,
         sampler=range(start, len(gaps)),
         num_workers=jobs,
-        prefetch_factor=jobs and 32 or None,
+        prefetch_factor=32 if jobs else None,
     )
     for step, new in enumerate(loader):
         at = step * fresh % len(store[0])
         for stored, values in zip(store, new, strict=True):
             stored[at : at + fresh] = values.to(device)
         rows = torch.randint(min((step + 1) * fresh, len(store[0])), (size,), device=device)
-        yield _pinned(_moved(as_batch(*(stored[rows] for stored in store))))
+        *drawn, needs_pins = (stored[rows] for stored in store)
+        yield _pinned(_moved(as_batch(*drawn)), needs_pins)

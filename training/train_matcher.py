@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 
 import torch
+from inktween.networks.base import read_network
+from inktween.networks.matcher import STEPS, Block, Estimate, Matcher, Update
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.data import DataLoader
 
-from inktween.networks.base import read_network
-from inktween.networks.matcher import STEPS, Block, Estimate, Matcher, Update
 from training.loop import Schedule, train
 from training.matcher_data import Batch, Gaps, as_batch, batches
 from training.muon import Muon
@@ -66,7 +66,7 @@ class _Objective(nn.Module):
         return torch.stack(stages).sum(dim=0) / sum(weights)
 
     def accelerate(self, sample: Batch) -> None:
-        """Compile, and record a CUDA graph: launching so many small kernels would halve the rate."""
+        """Compile, and record a CUDA graph: launching many small kernels halves the rate."""
         self.terms = torch.compile(_terms, dynamic=False)
         for module in self.network.modules():
             if isinstance(module, Block | Update):
@@ -118,9 +118,14 @@ def main() -> None:
     held_out = Gaps(args.rigs, VALIDATION_SEED)
     held_out[0]  # Reads the rigs and compiles the renderer once, for every process to inherit.
     loader = DataLoader(held_out, 16, sampler=range(args.held_out), num_workers=args.jobs)
-    checks = [as_batch(*(values.to(device) for values in gaps)) for gaps in loader]
+    checks = [as_batch(*(values.to(device) for values in gaps[:3])) for gaps in loader]
     supply = batches(
-        Gaps(args.rigs, args.seed), args.batch, args.fresh, args.pool, args.jobs, device
+        Gaps(args.rigs, args.seed, pinned=True),
+        args.batch,
+        args.fresh,
+        args.pool,
+        args.jobs,
+        device,
     )
     objective = _Objective(network)
     if device == "cuda":

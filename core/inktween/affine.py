@@ -8,11 +8,13 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 
-from inktween.arrays import Floats, Mask
-from inktween.lines import Lines, lengths, read_at
-from inktween.motion import KNOTS, LASTING, Pair, Tracks
+from inktween.arrays import Floats, Ints, Mask
+from inktween.lines import Lines, as_complex, lengths, read_at
+from inktween.motion import KNOTS, LASTING, Pair, Tracks, progress
 
-LOOSE = 0.04  # Matches this near an affine map, as a share of the drawing's size, may be one.
+LOOSE = 0.1  # Matches this near an affine map, as a share of the drawing's size, may be one.
+FITTED, STEPS = 200, 10  # points to fit, about, and rounds of fitting
+SYMMETRIC = 0.025  # A drawing this near itself upside down, as a share of its size, is symmetric.
 TIGHT = 0.75  # It is one if nearly all lines then land this near the other key's.
 
 
@@ -20,14 +22,62 @@ def _homogeneous(points: Floats) -> Floats:
     return np.column_stack([points, np.ones(len(points))])
 
 
-def _simplest_fit(rows: Floats, values: Floats, weights: Floats, centre: Floats) -> Floats:
-    """The (3, 2) map with `rows @ map.ravel() = values`, as near a translation as they allow."""
-    identity = np.array([1.0, 0, 0, 1, *centre])
-    normal = rows.T @ (rows * weights[:, None]) / weights.sum() + np.diag([1e-2] * 4 + [1e-6] * 2)
-    change = np.linalg.solve(
-        normal, rows.T @ (weights * (values - rows @ identity)) / weights.sum()
+def _fit(arms: Floats, targets: Floats, ways: Floats, plain: Floats) -> Floats:
+    """The (3, 2) map that brings `arms` (P, 3) to `targets`, as measured along `ways` (N, P, 2).
+
+    What that leaves open stays as in the `plain` map.
+    """
+    rows = (arms[:, :, None] * ways[:, :, None, :]).reshape(-1, 6)
+    misses = (ways * (targets - arms @ plain)).sum(axis=-1).ravel()
+    normal = rows.T @ rows + ((ways**2).sum() + 1) * np.diag([1e-2] * 4 + [1e-6] * 2)
+    return plain + np.linalg.solve(normal, rows.T @ misses).reshape(3, 2)
+
+
+def _sampled(lines: Lines) -> Ints:
+    every = np.arange(len(lines.points))
+    return np.union1d(every[:: len(every) // FITTED + 1], lines.ends[:FITTED])
+
+
+def _closest(lines: Lines, points: Floats) -> Floats:
+    """The fractional index of the spot on the lines that is closest to each point."""
+    return lines.project(points, cKDTree(lines.points, balanced_tree=False).query(points)[1])
+
+
+def _snapped(arms: Floats, own: Lines, other: Lines, mapping: Floats) -> Floats | None:
+    """A map near this one that lays the lines on each other, by iterated closest points."""
+    ours, theirs, tangents = _sampled(own), _sampled(other), other.directions()
+    for step in range(STEPS):
+        moved = Lines(arms @ mapping, own.offsets)
+        there, here = _closest(other, moved.points[ours]), _closest(moved, other.points[theirs])
+        sources = np.concatenate([arms[ours], read_at(arms, here)])
+        targets = np.concatenate([read_at(other.points, there), other.points[theirs]])
+        offsets = targets - sources @ mapping
+        misses = lengths(offsets)
+        if np.quantile(misses, 0.9) > TIGHT * (1 + 60 / 2**step):  # Not converging.
+            return None
+        # Lines may slide along themselves, but an end that sticks out is pulled in.
+        along = tangents[np.append(np.rint(there).astype(np.intp), theirs)]
+        sticking_out = np.abs((offsets * along).sum(axis=1)) > 0.9 * misses + 0.1
+        ways = np.stack(
+            [along @ [[0, 1], [-1, 0]], along * np.where(sticking_out, 3, 0.02)[:, None]]
+        )
+        mapping = _fit(sources, targets, ways / np.sqrt(1 + misses)[:, None], mapping)
+    return mapping if np.quantile(misses, 0.98) < TIGHT else None
+
+
+def _stretch(own: Lines, other: Lines) -> Floats:
+    """The map without a turn that gives `own`, about its mean, `other`'s place and spread."""
+
+    def root(matrix: Floats) -> Floats:
+        size = np.sqrt(np.linalg.det(matrix))
+        return (matrix + size * np.eye(2)) / np.sqrt(np.trace(matrix) + 2 * size)
+
+    before, after = (
+        np.cov(lines.points.T, aweights=lines.masses, ddof=0) + np.eye(2) for lines in (own, other)
     )
-    return (identity + change).reshape(3, 2)
+    half, centres = root(before), [np.average(x.points, 0, x.masses) for x in (own, other)]
+    linear = np.linalg.solve(half, np.linalg.solve(half, root(half @ after @ half)).T)
+    return np.vstack([linear, centres[1] + (own.points.mean(axis=0) - centres[0]) @ linear])
 
 
 def _affine_map(own: Lines, ends: Floats, other: Lines, *, certain: bool) -> Floats | None:
@@ -35,40 +85,30 @@ def _affine_map(own: Lines, ends: Floats, other: Lines, *, certain: bool) -> Flo
 
     `ends` is where each point is thought to go; unless that is `certain`, it is only the start.
     """
-    centre = np.average(own.points, axis=0, weights=own.masses)
-    arms, size = _homogeneous(own.points - centre), np.ptp(own.points, axis=0).max() + 1
-
-    def fit(normals: Floats, targets: Floats, weights: Floats) -> Floats:
-        """Each point moves onto its target's line, for each of its normals (N, P, 2)."""
-        rows = (arms[:, :, None] * normals[:, :, None, :]).reshape(-1, 6)
-        return _simplest_fit(rows, (normals * targets).sum(axis=-1).ravel(), weights, centre)
-
-    both_ways = np.broadcast_to(np.eye(2)[:, None], (2, len(arms), 2))
-    mapping = fit(both_ways, ends, np.tile(own.masses, 2))
-    miss = lengths(arms @ mapping - ends)
-    if miss.max() > TIGHT if certain else np.median(miss) > LOOSE * size:
+    centre = own.points.mean(axis=0)
+    arms = _homogeneous(own.points - centre)
+    # What the lines leave open, such as a straight one's width, turns and scales with the rest.
+    levers = as_complex(arms)
+    turn = (levers.conj() @ as_complex(ends) + 1) / (levers.conj() @ levers + 1)
+    plain = np.array([[turn.real, turn.imag], [-turn.imag, turn.real], ends.mean(axis=0)])
+    fitted = _fit(arms, ends, np.eye(2)[:, None].repeat(len(arms), axis=1), plain)
+    misses = lengths(arms @ fitted - ends)
+    if misses.max() > TIGHT if certain else np.median(misses) > LOOSE * np.ptp(ends, axis=0).max():
         return None
+    mapping: Floats | None = fitted
     if not certain:
-        tree, normals = cKDTree(other.points), other.directions() @ [[0, 1], [-1, 0]]
-        for _ in range(8):
-            moved = arms @ mapping
-            near = tree.query(moved)[1]
-            spots = read_at(other.points, other.project(moved, near))
-            trust = own.masses / (1 + lengths(spots - moved))
-            ways = np.stack([normals[near], 0.03 * other.directions()[near]])
-            mapping = fit(ways, spots, np.tile(trust, 2))
-        moved = Lines(arms @ mapping, own.offsets)
-        for a, b in ((moved, other), (other, moved)):
-            spots = read_at(b.points, b.project(a.points, cKDTree(b.points).query(a.points)[1]))
-            if np.quantile(lengths(spots - a.points), 0.98) > TIGHT:
-                return None
-    if np.linalg.det(mapping[:2]) < 0.02:
+        # A circle fits at any angle. It must not be given a spin, and an arc, that nobody drew.
+        upright = _stretch(own, other)
+        plainer = np.linalg.cond(upright[:2]) < 1.1 * np.linalg.cond(fitted[:2])
+        mapping = _snapped(arms, own, other, upright) if plainer else None
+        mapping = _snapped(arms, own, other, fitted) if mapping is None else mapping
+    if mapping is None or np.linalg.det(mapping[:2]) < 0.02:
         return None
     return np.vstack([mapping[:2], mapping[2] - centre @ mapping[:2]])
 
 
 def _pivot(points: Floats, mapping: Floats) -> Floats:
-    """The point that goes straight: the map's fixed point if the drawing is near it, else its middle."""
+    """The point that goes straight: the map's fixed point if that is near, else the middle."""
     low, high = points.min(axis=0), points.max(axis=0)
     middle, size = (low + high) / 2, lengths(high - low) + 1
     change = (mapping[:2] - np.eye(2)).T
@@ -116,3 +156,24 @@ def as_one_body(
         return replace(tracks[side], knots=knots, confidence=ones, lifetimes=LASTING * ones)
 
     return along(0), along(1)
+
+
+def the_short_way(tracks: Pair, moving: Sequence[Mask]) -> Pair:
+    """A drawing that looks the same upside down, like a bar, goes the way that moves it less."""
+    points, masses = tracks[1].lines.points[moving[1]], tracks[1].lines.masses[moving[1]]
+    centre = np.average(points, axis=0, weights=masses)
+    misses, opposite = cKDTree(points).query(2 * centre - points)
+    starts, ends = tracks[0].knots[[0, -1]][:, moving[0]]
+    turned_over = 2 * centre - ends
+    if (
+        np.quantile(misses, 0.9) > SYMMETRIC * np.ptp(points, axis=0).max()
+        or lengths(turned_over - starts).mean() > 0.95 * lengths(ends - starts).mean()
+    ):
+        return tracks
+
+    def toward(side: int, targets: Floats) -> Tracks:
+        own, shifts = tracks[side].lines.points, np.zeros_like(tracks[side].lines.points)
+        shifts[moving[side]] = targets - own[moving[side]]
+        return replace(tracks[side], knots=own + progress(side) * shifts)
+
+    return toward(0, turned_over), toward(1, tracks[1].knots[0, moving[1]][opposite])

@@ -119,7 +119,7 @@ class _Side:
         return start + np.flatnonzero(drawn[start:stop])[: len(curve.shape)]
 
     def _fit(self, curve: Curve, rows: Ints, plane: Plane) -> tuple[Curve, Floats, Ints] | None:
-        """The curve, the shifts of its controls at each knot, and the point nearest each control."""
+        """The curve, its controls' shifts at each knot, and the point nearest each control."""
         wanted = self.shifts[:, rows]
         mean = wanted.mean(axis=1, keepdims=True)
         shifts = mean + np.linalg.pinv(curve.shape, 1e-4) @ (wanted - mean)

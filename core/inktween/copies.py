@@ -13,6 +13,7 @@ from inktween.lines import Lines, as_complex, lengths
 
 JITTER = 0.04  # Unevenness of steps above which a hand's tremor identifies a stroke.
 RESHAPED = 0.5  # The most distortion that a copy with no such fingerprint may have.
+UNLIKE = 10.0  # The cost of strokes whose tremors differ.
 LARGEST_GROUP = 24  # More strokes of one point count than this are only paired in their order.
 
 
@@ -33,7 +34,7 @@ class _Pairing:
 def _orders(original: _Stroke, copy: _Stroke) -> list[Ints]:
     """Ways to read the copy: as drawn, backwards and, for a loop, from the best other start."""
     count = len(copy.points)
-    orders = [np.arange(count), np.arange(count)[::-1]]
+    orders: list[Ints] = [np.arange(count), np.arange(count)[::-1]]
     if count > 3 and all(abs(s.points[0] - s.points[-1]) < 1e-6 for s in (original, copy)):
         spectrum = np.fft.fft(original.points[:-1]).conj()
         for order in orders[:2]:
@@ -61,7 +62,9 @@ def _compare(original: _Stroke, copy: _Stroke, order: Ints) -> _Pairing:
         if tremor > JITTER and not proven:
             proven = bool(np.median(np.abs(tremor1 - tremor0)) < 0.6 * tremor)
             if not proven:
-                return _Pairing(np.inf, False, order)
+                return _Pairing(
+                    UNLIKE + abs(np.log(steps1 / steps0)).mean(), False, copy.indices[order]
+                )
     overall = (steps1 * steps0.conj()).sum() / (np.abs(steps0) ** 2).sum() + 1e-9
     distortion = np.average(np.abs(np.log(steps1 / steps0 / overall)) ** 2, weights=np.abs(steps0))
     cost = distortion + 0.03 * np.abs(np.log(overall)) ** 2

@@ -34,7 +34,7 @@ class Curve:
         segment = steps.astype(np.intp)
         u, v = steps - segment, 1 - (steps - segment)
 
-        def weights(by_offset: dict[int, Floats]) -> Floats:
+        def weights(by_offset: dict[int, Array]) -> Floats:
             matrix = np.zeros((len(steps), count))
             for offset, weight in by_offset.items():
                 point = (

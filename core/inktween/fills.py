@@ -25,7 +25,7 @@ def _paints(key: Key) -> list[bytes]:
 
 
 def lies_under_lines(layers: Sequence[tuple[Key, Key]]) -> list[tuple[Mask, Mask]]:
-    """For each layer and key, the flat fills that follow lines. A paint does in both keys or neither."""
+    """For each layer and key, the flat fills that follow lines; both keys agree on each paint."""
     flat = [[is_flat_fill(key.drawing) for key in keys] for keys in layers]
     if not any(mask.any() for masks in flat for mask in masks):
         return [(first, last) for first, last in flat]

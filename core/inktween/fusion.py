@@ -50,12 +50,7 @@ def _agreement(tracks: Pair, side: int, meeting: Meeting) -> Floats:
     return 1 / (1 + (apart / SAME_MOTION) ** 4)
 
 
-def fuse(
-    tracks: Pair,
-    graphs: Sequence[LineGraph],
-    free: Sequence[Mask],
-    rounds: Sequence[tuple[float, float]] = ROUNDS,
-) -> Pair:
+def fuse(tracks: Pair, graphs: Sequence[LineGraph], free: Sequence[Mask]) -> Pair:
     """Tracks whose free points have each gone half way to the line that they meet."""
     if not (free[0].any() and free[1].any()):
         return tracks
@@ -65,9 +60,9 @@ def fuse(
     smoothers = {
         (side, reach): graphs[side].smoother(reach, np.where(free[side], 1, FIXED))
         for side in (0, 1)
-        for reach in {reach for _, reach in rounds}
+        for reach in {reach for _, reach in ROUNDS}
     }
-    for radius, reach in rounds:
+    for radius, reach in ROUNDS:
         steps = []
         for side in (0, 1):
             meeting = meet(middles[side], middles[1 - side], free[1 - side], radius)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
+from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.sparse.linalg import splu
 from scipy.spatial import cKDTree
 
-from inktween.arrays import Floats, Ints, Mask
-from inktween.lines import Lines, lengths
+from inktween.arrays import Array, Floats, Ints, Mask
+from inktween.lines import Lines, as_complex, as_points, lengths
 
 TOUCH = 2.2  # An end this close to another line's point is joined to it.
 JOIN_SLACK = 5.0  # A join whose sides part by much more is an overlap, not a joint.
@@ -23,7 +24,7 @@ Smoother = Callable[[Floats], Floats]
 
 def find_joins(lines: Lines) -> Ints:
     """(J, 2) each line end, and the nearest point of every line that it touches."""
-    ends = np.unique(np.concatenate([lines.offsets[:-1], lines.offsets[1:] - 1]))
+    ends = np.unique(lines.ends)
     distance, near = cKDTree(lines.points).query(lines.points[ends], 8, distance_upper_bound=TOUCH)
     row, column = np.nonzero(np.isfinite(distance))
     end, host = ends[row], near[row, column]
@@ -34,20 +35,6 @@ def find_joins(lines: Lines) -> Ints:
     end, host = end[elsewhere], host[elsewhere]
     nearest = np.unique(end * len(lines.offsets) + lines.owners[host], return_index=True)[1]
     return np.column_stack([end, host])[nearest]
-
-
-def factorized(matrix: sparse.spmatrix) -> Smoother:
-    """The solver of a symmetric positive definite system."""
-    options = {"SymmetricMode": True}
-    return splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options).solve
-
-
-def incidence(edges: Ints, count: int) -> sparse.csr_matrix:
-    """(E, P) the matrix that turns positions into edge vectors."""
-    signs = np.tile([-1.0, 1.0], len(edges))
-    return sparse.csr_matrix(
-        (signs, edges.ravel(), np.arange(0, 2 * len(edges) + 1, 2)), (len(edges), count)
-    )
 
 
 @dataclass(frozen=True)
@@ -65,24 +52,60 @@ class LineGraph:
         is_join = np.arange(len(edges)) >= len(starts)
         return cls(lines, edges, 1 / np.maximum(spans, SHORTEST), is_join)
 
-    def across(self, values: Floats) -> Floats:
-        """(E, ...) how a point value changes over each edge."""
-        return values[self.edges[:, 1]] - values[self.edges[:, 0]]
+    @cached_property
+    def difference(self) -> sparse.csr_matrix:
+        """(E, P) the matrix that gives how a point value changes over each edge."""
+        count = len(self.edges)
+        rows = (np.tile([-1.0, 1.0], count), self.edges.ravel(), np.arange(0, 2 * count + 1, 2))
+        return sparse.csr_matrix(rows, (count, len(self.lines.points)))
+
+    @cached_property
+    def tension(self) -> sparse.csc_matrix:
+        return (self.difference.T @ sparse.diags(self.stiffness) @ self.difference).tocsc()
+
+    @cached_property
+    def pieces(self) -> Ints:
+        """(P,) a number that connected points share."""
+        return connected_components(self.tension, directed=False)[1]
+
+    def _solver(self, anchors: Floats) -> Smoother:
+        system, options = (self.tension + sparse.diags(anchors)).tocsc(), {"SymmetricMode": True}
+        return splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options).solve
 
     def parted(self, shifts: Floats) -> LineGraph:
         """This graph without the joins that `shifts` (P, 2) pull apart."""
-        kept = ~self.is_join | (lengths(self.across(shifts)) < JOIN_SLACK)
+        kept = ~self.is_join | (lengths(self.difference @ shifts) < JOIN_SLACK)
         return replace(
             self, edges=self.edges[kept], stiffness=self.stiffness[kept], is_join=self.is_join[kept]
         )
 
     def smoother(self, reach: float, weights: Floats | float = 1.0) -> Smoother:
         """Blurs (P, C) values over about `reach` pixels of line, trusting each by its weight."""
-        difference = incidence(self.edges, len(self.lines.points))
-        masses = self.lines.masses * weights
-        tension = difference.T @ sparse.diags(self.stiffness * reach**2) @ difference
-        solve = factorized(sparse.diags(masses) + tension)
-        return lambda values: solve(masses[:, None] * values)
+        anchors = self.lines.masses * weights / reach**2
+        solve = self._solver(anchors)
+        return lambda values: solve(anchors[:, None] * values)
+
+    def similarity(self, poses: Array, reach: float, weights: Floats | float = 1.0) -> Array:
+        """(K, E) how the lines around each edge turn and scale, in complex `poses` (K, P)."""
+        before, masses = self.difference @ as_complex(self.lines.points), self.lines.masses
+        products = before.conj()[:, None] * np.column_stack([self.difference @ poses.T, before])
+        sums = abs(self.difference).T @ (self.stiffness[:, None] * products) / masses[:, None]
+        blurred = self.smoother(reach, weights)(as_points(sums).reshape(len(masses), -1))
+        around = as_complex(blurred.reshape(len(masses), -1, 2))[self.edges].sum(axis=1)
+        return (around[:, :-1] + 1e-9).T / (around[:, -1].real + 1e-9)
+
+    def reshaped(self, poses: Array, edges: Array, reach: Floats) -> Floats:
+        """(K, P, 2) the complex `poses`, moved so that their edges come near `edges` (K, E).
+
+        A point gives way to the edges within its `reach`, and beyond that it stays in place.
+        """
+        forces = self.difference.T @ (
+            self.stiffness[:, None] * (edges.T - self.difference @ poses.T)
+        )
+        moves = self._solver(self.lines.masses / reach**2)(
+            as_points(forces).reshape(len(forces), -1)
+        )
+        return as_points(poses) + moves.reshape(len(forces), -1, 2).swapaxes(0, 1)
 
     def distances(self, place: Floats) -> Floats:
         """(P,) how far each point is from a place, along the lines. Gaps are crossed at a cost."""

@@ -12,7 +12,10 @@ from inktween.motion import FADE, LASTING, Tracks
 
 SHORT_LAPSE = 9.0  # A shorter stretch with no partner, between shared ones, counts as shared.
 CHANCE_MEETING = 7.0  # A shorter shared stretch, between others, is only a crossing.
-SWEEP = 0.6  # The share of the gap over which a line is drawn off.
+PEN_SPEED, SWEEP = (
+    250.0,
+    0.6,
+)  # A line is drawn off at this many pixels a gap, within this share of it.
 TORN = 3.0  # A line stretched by more than this has been pulled between two parts.
 
 
@@ -43,9 +46,8 @@ def _tidied(lines: Lines, shared: Mask) -> Mask:
     return shared
 
 
-def _remoteness(lines: Lines, shared: Mask) -> Floats:
+def _remoteness(lines: Lines, runs: Runs) -> Floats:
     """(P,) 0 beside a shared stretch, 1 farthest from one. A lone line shrinks to its middle."""
-    runs = Runs.of(lines, shared)
     travelled = np.cumsum(lines.masses) - lines.masses / 2
     start = (travelled - lines.masses / 2)[runs.offsets[:-1]]
     share = (travelled - start[runs.owners]) / runs.lengths[runs.owners]
@@ -60,9 +62,22 @@ def schedule(tracks: Tracks) -> Tracks:
     if not len(lines.points):
         return tracks
     shared = _tidied(lines, tracks.shared)
-    sweep = 0.5 - _remoteness(lines, shared)
-    foreseen = np.clip((1 - tracks.lifetimes) / 0.15, 0, 1)
-    lifetimes = foreseen * (tracks.lifetimes + 0.1 * sweep) + (1 - foreseen) * (0.5 + SWEEP * sweep)
+    runs = Runs.of(lines, shared)
+    expected = tracks.lifetimes + np.clip((tracks.lifetimes - 0.85) / 0.15, 0, 1) * (
+        0.5 - tracks.lifetimes
+    )
+    # Where the matcher foresees no order of leaving, the line is drawn off toward what holds it.
+    latest, earliest = (
+        pick.reduceat(expected, runs.offsets[:-1]) for pick in (np.maximum, np.minimum)
+    )
+    speed = np.where(
+        runs.opens & runs.closes, PEN_SPEED / 2, PEN_SPEED
+    )  # A lone line draws the eye.
+    sweep = np.maximum(np.minimum(runs.lengths / speed, SWEEP) - (latest - earliest), 0.1)[
+        runs.owners
+    ]
+    expected = expected.clip(sweep / 2, 1 - sweep / 2)
+    lifetimes = expected + sweep * (0.5 - _remoteness(lines, runs))
     stretch = Lines(tracks.middles, lines.offsets).masses / lines.masses
     lifetimes = np.where(
         stretch > TORN, np.minimum(lifetimes, 1 / np.maximum(stretch, 1)), lifetimes

@@ -82,6 +82,14 @@ class Lines:
         chords = self.points[ahead] - self.points[behind]
         return chords / np.maximum(lengths(chords), 1e-9)[:, None]
 
+    def window(self, reach: int) -> Ints:
+        """(2 * reach + 1, P) each point's neighbours on its line, mirrored at the line's ends."""
+        first, last = self.offsets[self.owners], self.offsets[self.owners + 1] - 1
+        index = first + np.abs(
+            np.arange(len(first)) + np.arange(-reach, reach + 1)[:, None] - first
+        )
+        return np.clip(last - np.abs(last - index), first, last)
+
     def subdivided(self, spacing: float) -> tuple[Lines, Floats]:
         """These points and more, at most `spacing` apart, and each one's fractional index here."""
         pieces = np.maximum(np.ceil(self.steps / spacing - 1e-6), 1).astype(np.intp)
@@ -104,6 +112,11 @@ class Lines:
         starts = self.offsets[:-1]
         return np.add.reduceat(values * self.masses, starts) / np.add.reduceat(self.masses, starts)
 
+    @property
+    def ends(self) -> Ints:
+        """(2 * S,) each line's first point, then each line's last."""
+        return np.concatenate([self.offsets[:-1], self.offsets[1:] - 1])
+
     def project(self, queries: Floats, near: Ints) -> Floats:
         """The fractional index of the spot closest to each query, on the segments beside `near`."""
         shifts = []
@@ -116,7 +129,7 @@ class Lines:
         return near + np.where(miss_ahead <= miss_behind, ahead, behind)
 
 
-def as_complex(points: Floats) -> Array:
+def as_complex(points: Array) -> Array:
     return points[..., 0] + 1j * points[..., 1]
 
 

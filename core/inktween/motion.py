@@ -11,7 +11,7 @@ from inktween.arrays import Floats, Mask
 from inktween.lines import Lines, offsets_of
 
 KNOTS = np.linspace(0, 1, 5)  # A path is the polynomial through its positions at these times.
-FADE = 0.05  # The share of a gap over which a leaving point thins away.
+FADE = 0.02  # The share of a gap over which a leaving point thins away.
 LASTING = 1.25  # The lifetime of a point that is expected to reach the other key.
 SPACING = 3.0  # Tracked points are at most this far apart.
 _BASIS = np.linalg.inv(np.vander(KNOTS, increasing=True))
@@ -131,10 +131,10 @@ class Motion:
 
     @property
     def confidence(self) -> float:
-        """In 0..1: the mean over the lines of both keys, where a line in one key only counts half."""
+        """In 0..1: the mean over both keys' lines, where a line of one key only counts half."""
         masses = np.concatenate([own.lines.masses for own in self.tracks])
         trust = np.concatenate([own.confidence * (1 + own.shared) / 2 for own in self.tracks])
-        return float(masses @ trust / max(masses.sum(), 1e-9))
+        return float(np.clip(masses @ trust / max(masses.sum(), 1e-9), 0, 1))
 
     def shown(self, t: float) -> tuple[Floats, Floats]:
         """How fully each key's points are drawn at `t`, in 0..1.

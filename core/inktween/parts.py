@@ -11,9 +11,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 
+from inktween.arrays import Array, Floats, Ints
 from inktween.fields import local_fit
 from inktween.graph import LineGraph
-from inktween.lines import as_complex, as_points
+from inktween.lines import Lines, as_complex, as_points, lengths
 from inktween.matching.learned import Sample
 from inktween.motion import Tracks
 
@@ -23,39 +24,51 @@ SLACK, STRAIN = (
     4.0,
     0.5,
 )  # Samples move as one within this many pixels, plus this share of their gap.
-REACH = 4.0  # The result is smoothed over this much line.
-CONF = 0.1
-WIDE = 0.5
+WINDOW, LOYALTY = 6, 1.2  # points either way that vote on a point's part, and its own extra say
+REACH = 4.0  # A sure line keeps its shape over this length; a doubtful one over more.
+TURN_REACH = 20.0  # How a line turns is averaged over this length.
 
 
-def spread(tracks: Tracks, sample: Sample, graph: LineGraph) -> Tracks:
-    lines = tracks.lines
-    points, headings = as_complex(lines.points), as_complex(lines.directions(2))
-    sources, shifts = as_complex(sample.points), as_complex(sample.shifts)
-    source_headings = headings[cKDTree(lines.points).query(sample.points)[1]]
+def _listen(lines: Lines, sample: Sample, travel: Array) -> tuple[Ints, Array, Floats]:
+    """(P, N) each point's nearest samples, the offsets to them, and how much it heeds each."""
+    headings = as_complex(lines.directions(2))
+    their_headings = headings[cKDTree(lines.points).query(sample.points)[1]]
     tree = cKDTree(sample.points)
     spacing = np.median(tree.query(sample.points, 2)[0][:, 1]) + 2
     near = tree.query(lines.points, NEIGHBOURS)[1]
-    offsets = sources[near] - points[:, None]
-    aside = np.abs((offsets * (headings[:, None]).conj()).imag) + np.abs(
-        (offsets * source_headings[near].conj()).imag
+    offsets = as_complex(sample.points[near] - lines.points[:, None])
+    aside = sum(
+        np.abs((offsets * way.conj()).imag) for way in (headings[:, None], their_headings[near])
     )
     distance = np.hypot(np.abs(offsets), ACROSS * aside / 2)
-    weights = (CONF + sample.confidence[near]) / (1 + (distance / (WIDE * spacing)) ** 2) ** 2
-    # The part is that of the sample which the most weight agrees with.
-    travel = (shifts[-1] - shifts[0])[near]
-    slack = SLACK + STRAIN * np.abs(offsets[:, :, None] - offsets[:, None])
-    together = 1 / (1 + (np.abs(travel[:, :, None] - travel[:, None]) / slack) ** 4)
+    weights = (0.1 + sample.confidence[near]) / (1 + (distance / (0.7 * spacing)) ** 2) ** 2
+    # The point belongs to the part of whichever sample the most weight moves with.
+    slack = SLACK + STRAIN * lengths(sample.points[:, None] - sample.points)
+    kinship = (1 / (1 + (np.abs(travel[:, None] - travel) / slack) ** 4)).astype(np.float32)
+    together = kinship[near[:, :, None], near[:, None]]
     leader = ((together @ weights[..., None])[..., 0] * weights**0.25).argmax(axis=1)
-    weights *= together[np.arange(len(points)), leader]
-    moved = as_points(local_fit(offsets, shifts[:, near], weights)[0])
-    shares = weights / weights.sum(axis=1, keepdims=True)
-    lifetimes, confidence = (
-        (shares * values[near]).sum(axis=1) for values in (sample.lifetimes, sample.confidence)
-    )
+    # Where another line joins or crosses, a line keeps to the part that its length belongs to.
+    leaders = near[np.arange(len(near)), leader][lines.window(WINDOW)].T
+    usual = kinship[leaders[:, :, None], leaders[:, None]].sum(axis=2)
+    usual[:, WINDOW] *= LOYALTY
+    weights *= kinship[leaders[np.arange(len(near)), usual.argmax(axis=1), None], near] + 1e-9
+    return near, offsets, weights / weights.sum(axis=1, keepdims=True)
 
-    smooth = graph.parted(moved[-1] - moved[0]).smoother(REACH)
-    values = np.column_stack([*moved, lifetimes, confidence])
-    values = smooth(values)
-    knots = lines.points + values[:, :-2].reshape(len(points), -1, 2).swapaxes(0, 1)
-    return replace(tracks, knots=knots, lifetimes=values[:, -2], confidence=values[:, -1])
+
+def spread(tracks: Tracks, sample: Sample, graph: LineGraph) -> Tracks:
+    """Tracks that follow the samples, and keep their drawn shape where those are doubtful."""
+    points, shifts = as_complex(tracks.lines.points), as_complex(sample.shifts)
+    near, offsets, weights = _listen(tracks.lines, sample, shifts[-1] - shifts[0])
+    poses = points + local_fit(offsets, shifts[:, near], weights)[0]
+    opinions = (
+        weights[..., None] * np.column_stack([sample.lifetimes, sample.confidence])[near]
+    ).sum(1)
+    graph = graph.parted(as_points(poses[-1] - poses[0]))
+    lifetimes, confidence = graph.smoother(REACH)(opinions).T
+
+    trust = np.clip(confidence, 0.05, 1)
+    turns = graph.similarity(poses, TURN_REACH, trust)
+    # Doubtful samples disagree, and their mean would shrink the line.
+    turns *= np.maximum(np.abs(turns), 0.1) ** (np.minimum(2 * trust[graph.edges[:, 0]], 1) - 1)
+    knots = graph.reshaped(poses, turns * (graph.difference @ points), REACH / trust)
+    return replace(tracks, knots=knots, lifetimes=lifetimes, confidence=confidence)

@@ -5,19 +5,19 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 from scipy.spatial import cKDTree
 
 from inktween.arrays import Array, Floats
 from inktween.fields import interpolate
-from inktween.graph import LineGraph, factorized, incidence
-from inktween.lines import as_complex, as_points, lengths
+from inktween.graph import LineGraph
+from inktween.lines import PAGE, as_complex, lengths
 from inktween.motion import KNOTS, Motion, Pair, Tracks, knot_slopes, progress
 from inktween.sketch import one_per_cell
 
 TURN_REACH = 24.0  # Turning is averaged over this much line.
 STRUT_SPACING, STRUTS = 12, 8  # Struts tie nearby lines that keep their distance.
-ANCHOR = 2e-4  # How firmly a point that hardly moves is held to its straight path.
+FLAT = (0.1, 0.17)  # Strain below which a drawing moves like cut-outs, and above which it does not.
+PIVOT_REACH = 70.0  # A point that hardly moves holds this much line to a straight path.
 
 
 def _straight(tracks: Tracks, side: int) -> Tracks:
@@ -43,25 +43,20 @@ def _arcs(tracks: Tracks, side: int, graph: LineGraph) -> Tracks:
     start, end = tracks.lines.points, tracks.knots[side - 1]
     graph = graph.parted(end - start)
     struts, strut_stiffness = _struts(start, end)
-    edges = np.concatenate([graph.edges, struts])
-    stiffness = np.concatenate([graph.stiffness, strut_stiffness])
-    difference = incidence(edges, len(start))
-    before, after = difference @ as_complex(start), difference @ as_complex(end)
-
-    braced = replace(graph, edges=edges, stiffness=stiffness)
-    spin = abs(difference).T @ (stiffness * before.conj() * after)
-    spin = as_complex(braced.smoother(TURN_REACH)(as_points(spin / graph.lines.masses)))
+    graph = replace(
+        graph,
+        edges=np.concatenate([graph.edges, struts]),
+        stiffness=np.concatenate([graph.stiffness, strut_stiffness]),
+    )
+    before, after = graph.difference @ as_complex(start), graph.difference @ as_complex(end)
+    spin = graph.similarity(as_complex(end)[None], TURN_REACH)[0]
     overall = np.angle(spin.sum())  # Near half a turn, all parts must go the same way round.
-    turn = overall + np.angle(spin[edges].sum(axis=1) * np.exp(-1j * overall))
+    turn = overall + np.angle(spin * np.exp(-1j * overall))
     t = progress(side)[1:-1, 0]
     wanted = (1 - t) * before * np.exp(1j * t * turn) + t * after * np.exp(1j * (t - 1) * turn)
-    excess = wanted - ((1 - t) * before + t * after)
-
-    anchors = ANCHOR * graph.lines.masses * (1e-3 + 1 / (1 + (lengths(end - start) / 8) ** 2) ** 2)
-    system = difference.T @ sparse.diags(stiffness) @ difference + sparse.diags(anchors)
-    forces = as_points(difference.T @ (stiffness * excess).T).reshape(len(start), -1)
+    reach = np.minimum(PIVOT_REACH * (1 + (lengths(end - start) / 8) ** 2), 3 * PAGE)
     knots = _straight(tracks, side).knots
-    knots[1:-1] += factorized(system)(forces).reshape(len(start), -1, 2).transpose(1, 0, 2)
+    knots[1:-1] = graph.reshaped(as_complex(knots[1:-1]), wanted, reach)
     return replace(tracks, knots=knots)
 
 
@@ -69,8 +64,27 @@ def straight(tracks: Pair) -> Pair:
     return _straight(tracks[0], 0), _straight(tracks[1], 1)
 
 
-def arcs(tracks: Pair, graphs: tuple[LineGraph, LineGraph]) -> Pair:
-    return _arcs(tracks[0], 0, graphs[0]), _arcs(tracks[1], 1, graphs[1])
+def _strain(tracks: Tracks, side: int, graph: LineGraph) -> float:
+    """How much the lines change length, against how far they turn. Flat cut-outs give nearly 0."""
+    change = np.log(graph.similarity(as_complex(tracks.knots[side - 1])[None], TURN_REACH)[0])
+    weights = np.abs(change.imag) / graph.stiffness
+    return float(weights @ np.abs(change.real) / (weights @ np.abs(change.imag) + 1e-9))
+
+
+def arcs(tracks: Pair, graphs: tuple[LineGraph, LineGraph], *, predicted: bool) -> Pair:
+    """Tracks on arcs. If their paths were `predicted`, those stand where parts turn in depth."""
+    share = 1.0
+    if predicted:
+        parted = [graph.parted(own.travel) for graph, own in zip(graphs, tracks, strict=True)]
+        strain = np.mean(list(map(_strain, tracks, (0, 1), parted)))
+        share = float(np.interp(strain, FLAT, (1, 0)))
+        if not share:
+            return tracks
+    first, last = (
+        replace(own, knots=own.knots + share * (_arcs(own, side, graphs[side]).knots - own.knots))
+        for side, own in enumerate(tracks)
+    )
+    return first, last
 
 
 def smoothed(

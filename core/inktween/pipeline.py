@@ -7,20 +7,22 @@ import pickle
 from dataclasses import replace
 
 from inktween import paths
-from inktween.affine import as_one_body
+from inktween.affine import as_one_body, the_short_way
 from inktween.arrays import Floats
+from inktween.bridging import bridge
 from inktween.fields import carried_knots
 from inktween.fusion import find_partners, fuse
 from inktween.graph import LineGraph
 from inktween.lifetimes import schedule
 from inktween.lines import Lines
 from inktween.matching.learned import matches_of, predict
-from inktween.parts import spread
 from inktween.matching.shapes import match_shapes
 from inktween.matching.sparse import follow_matches, match_with_gluestick
-from inktween.networks.refining import refine_motion
 from inktween.motion import NO_MATCHES, Matches, Motion, Pair
+from inktween.networks.refining import refine_motion
+from inktween.occlusion import occlude
 from inktween.options import Options
+from inktween.parts import spread
 from inktween.pins import NO_PINS, Pins
 from inktween.steering import Pinning
 from inktween.twins import Twins
@@ -59,17 +61,20 @@ def _estimate(twins: Twins, pins: Pins, options: Options) -> Motion:
 
     tracks, matches = _match(twins, graphs, pins, options)
     tracks = pinning.obey(twins.restore(tracks))
+    if not (twins.explain_all or len(pins.ends)):
+        tracks = the_short_way(tracks, twins.moving)
     if body := as_one_body(tracks, twins.moving, certain=twins.explain_all, turning=turning):
-        return _finished(twins.hold(pinning.obey(body)), twins, matches)
+        motion = _finished(twins.hold(pinning.obey(body)), twins, matches)
+        return replace(motion, tracks=occlude(motion.tracks, graphs, pins))
     if not turning:
         tracks = paths.straight(tracks)
-    elif not _is_learned(twins, options):  # The learned matcher has predicted its arcs.
-        tracks = twins.hold(paths.arcs(tracks, graphs))
+    else:
+        tracks = twins.hold(paths.arcs(tracks, graphs, predicted=_is_learned(twins, options)))
     tracks = fuse(pinning.obey(tracks), graphs, twins.free)
     motion = _finished(pinning.obey(tracks), twins, matches)
     if turning and options.model != "none" and not twins.explain_all:
         motion = refine_motion(motion, options)
-    return replace(motion, tracks=twins.hold(pinning.obey(motion.tracks)))
+    return replace(motion, tracks=occlude(twins.hold(pinning.obey(motion.tracks)), graphs, pins))
 
 
 def _is_learned(twins: Twins, options: Options) -> bool:
@@ -112,5 +117,5 @@ def follow_motion(first: Lines, last: Lines, guide: Motion, marks: Marks | None 
 
 
 def _finished(tracks: Pair, twins: Twins, matches: Matches) -> Motion:
-    first, last = find_partners(tracks, twins.free)
+    first, last = bridge(find_partners(tracks, twins.free))
     return Motion((schedule(first), schedule(last)), matches)

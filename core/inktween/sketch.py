@@ -39,7 +39,7 @@ def rasterize(lines: Lines, shape: tuple[int, int], width: float = 2.0) -> Float
     if not len(lines.points):
         return ink
     points = lines.subdivided(0.5)[0].points.astype(np.float32)
-    reach = int(np.ceil(width / 2))
+    reach = int(np.ceil(width / 2 + 0.5))
     around = np.arange(1 - reach, reach + 1)
     x, y = (np.floor(axis).astype(np.intp)[:, None] + around for axis in points.T)
     dx, dy = x - points[:, :1], y - points[:, 1:]

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from inktween.arrays import Floats
+from inktween.arrays import Floats, Ints
 from inktween.fields import carried_knots
 from inktween.graph import LineGraph
 from inktween.lines import as_complex, as_points, lengths
@@ -40,12 +40,17 @@ def _pin_path(guess: Floats, ends: Floats, middle: Floats) -> Floats:
     return ends[0] + as_points(KNOTS * wanted + kept * bend)
 
 
-def _corrected(tracks: Tracks, side: int, paths: Floats, distances: Floats) -> Tracks:
+def _corrected(tracks: Tracks, side: int, paths: Floats, distances: Floats, pieces: Ints) -> Tracks:
     """Tracks that carry N places along `paths` (K, N, 2), given their `distances` (P, N)."""
     places, own = paths[-side], tracks.lines.points
     misses = paths - carried_knots(tracks, side, places)
     reach = np.clip(1.5 * lengths(misses).max(axis=0), LEAST_REACH, MOST_REACH)
     influence = np.exp(-((distances / reach) ** 2))
+    # A small, separate shape moves whole.
+    least = np.full((pieces.max() + 1, len(places)), np.inf)
+    np.minimum.at(least, pieces, influence)
+    pinned = pieces[:, None] == pieces[distances.argmin(axis=0)]
+    influence += (1 - influence) * pinned * np.clip(least[pieces] / 0.1 - 1, 0, 1)
     # How much of each pin's influence arrives at every pin: solving for that makes all exact.
     probes = np.zeros((len(places), len(own), 2))
     probes[..., 0] = influence.T
@@ -64,7 +69,7 @@ class Pinning:
     """Pins, and how far each line point is from them."""
 
     def __init__(self, graphs: Sequence[LineGraph], pins: Pins) -> None:
-        self.pins = pins
+        self.pins, self.graphs = pins, graphs
         self.distances = [
             np.array([graph.distances(place) for place in pins.ends[:, side]]).T
             for side, graph in enumerate(graphs)
@@ -79,7 +84,10 @@ class Pinning:
         paths = np.stack(
             list(map(_pin_path, np.swapaxes(guesses, 0, 1), pins.ends, pins.middles)), axis=1
         )
-        first, last = (_corrected(tracks[s], s, paths, self.distances[s]) for s in (0, 1))
+        first, last = (
+            _corrected(tracks[s], s, paths, self.distances[s], self.graphs[s].pieces)
+            for s in (0, 1)
+        )
         return first, last
 
 
@@ -89,14 +97,17 @@ class Steering:
     def __init__(self, motion: Motion, side: int, point: Floats) -> None:
         self.motion, self.side, self.point = motion, side, np.asarray(point, float)
         tracks = motion.tracks[side]
-        self.distances = LineGraph.of(tracks.lines).distances(self.point)[:, None]
+        graph = LineGraph.of(tracks.lines)
+        self.distances, self.pieces = graph.distances(self.point)[:, None], graph.pieces
         self.guess = carried_knots(tracks, side, self.point[None])[:, 0]
 
     def moved(self, target: Floats, middle: Floats | None = None) -> Motion:
         """The lines of the pin's own key, at all times, with the pin going to `target`."""
         ends = np.array([self.point, target][:: 1 - 2 * self.side], float)
         path = _pin_path(self.guess, ends, np.full(2, np.nan) if middle is None else middle)
-        tracks = _corrected(self.motion.tracks[self.side], self.side, path[:, None], self.distances)
+        tracks = _corrected(
+            self.motion.tracks[self.side], self.side, path[:, None], self.distances, self.pieces
+        )
         count = len(tracks.places)
         whole = replace(tracks, shared=np.ones(count, bool), lifetimes=np.full(count, LASTING))
         return replace(self.motion, tracks=(whole, whole))

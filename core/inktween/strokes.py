@@ -55,7 +55,7 @@ def _groups(first: Sequence[Drawing], last: Sequence[Drawing], plane: Plane) -> 
     groups = []
     for layer, under_lines in enumerate(lies_under_lines(layers)):
         for follows in (False, True):
-            strokes = [np.flatnonzero(mask == follows) for mask in under_lines]
+            strokes: list[Ints] = [np.flatnonzero(mask == follows) for mask in under_lines]
             if follows and not any(map(len, strokes)):
                 continue
             key0, key1 = (
@@ -124,8 +124,10 @@ class StrokeGap:
         self._groups, self._layer_count = _groups(first, last, plane), len(first)
         motions = _motions(self._groups, pins.mapped(plane.to_page) if pins else NO_PINS, options)
         if options.path == "smooth":
-            earlier = before and (self._motion_of(before.drawings, first, options), before.span)
-            later = after and (self._motion_of(last, after.drawings, options), after.span)
+            earlier = (
+                (self._motion_of(before.drawings, first, options), before.span) if before else None
+            )
+            later = (self._motion_of(last, after.drawings, options), after.span) if after else None
             motions = [smoothed(motion, earlier, later) for motion in motions]
         self._blends = [
             StrokeBlend(group.keys, keep_fills_whole(group.keys, motion), plane, group.strokes)

@@ -151,14 +151,14 @@ def _twinned(keys: tuple[Lines, Lines], tracks: Pair, side: int, held: Mask, pai
     counterpart = np.full(len(keys[side].points), -1)
     counterpart[pairs[:, side]] = pairs[:, 1 - side]
     # A loop's two ends are one place, and a copy that starts elsewhere names only one of them.
-    ends = np.stack([keys[side].offsets[:-1], keys[side].offsets[1:] - 1])
+    ends = keys[side].ends.reshape(2, -1)
     counterpart[ends] = np.where(counterpart[ends] < 0, counterpart[ends[::-1]], counterpart[ends])
     before = own.places.astype(np.intp)
     paired, step = counterpart[before] >= 0, (np.roll(counterpart, -1) - counterpart)[before]
     spots = counterpart[before] + (own.places - before) * step
     # Where the copy passes its own start, the index jumps: go on from whichever end is inside it.
     share, jump, copy = own.places - before, np.abs(step) > 1, keys[1 - side]
-    at_end = np.isin(counterpart[before], np.concatenate([copy.offsets[:-1], copy.offsets[1:] - 1]))
+    at_end = np.isin(counterpart[before], copy.ends)
     from_here = counterpart[before] - share * np.sign(step)
     from_next = counterpart[before] + step + (1 - share) * np.sign(step)
     spots = np.where(jump & (share > 0), np.where(at_end, from_next, from_here), spots)

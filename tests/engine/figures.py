@@ -1,13 +1,12 @@
 """Seeded drawings for the engine's tests, and ways to measure them. Coordinates are pixels."""
 
 import numpy as np
-from scipy.spatial import cKDTree
-
 from inktween.curves import polylines
 from inktween.drawing import Drawing
 from inktween.lines import Lines, offsets_of
 from inktween.options import Options
 from inktween.strokes import StrokeGap
+from scipy.spatial import cKDTree
 
 UNIT = 0.01  # Blender units in a pixel
 BLACK, CLEAR = (0, 0, 0, 1), (0, 0, 0, 0)

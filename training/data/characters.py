@@ -7,11 +7,11 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from inktween.arrays import Floats, Ints
+from inktween.lines import lengths, offsets_of
 from scipy import sparse
 from scipy.spatial.transform import Rotation
 
-from inktween.arrays import Floats, Ints
-from inktween.lines import lengths, offsets_of
 from training.data.mesh import Shot, Surface, chain, sheet, waves
 from training.data.skeleton import Skeleton
 
@@ -88,7 +88,8 @@ class Model:
         self.limbs = _limbs(self.body)
 
     def mannequin(self, rng: np.random.Generator, sticks: bool) -> Body:
-        parts, wires, size = [], [], self.body.size
+        parts: list[tuple[int, Floats, Ints]] = []
+        wires, size = [], self.body.size
         stout, trinkets = np.exp(rng.uniform(-0.4, 0.7)), rng.exponential(0.5) * (not sticks)
         top = max(range(len(self.limbs)), key=lambda i: self.limbs[i][2][2] + 2 * self.limbs[i][3])
         for index, (bone, start, end, girth) in enumerate(self.limbs):
@@ -102,7 +103,7 @@ class Model:
             for _ in range(rng.poisson(trinkets * min(girth / size * 25, 2))):
                 way = rng.normal(size=3)
                 spot = start + rng.random() * (end - start) + 0.8 * girth * way / lengths(way)
-                tip = spot + girth * (
+                tip: Floats = spot + girth * (
                     way / lengths(way) + rng.normal(size=3) / 2
                 ) * rng.exponential(0.7)
                 parts.append((bone, *_solid(rng, spot, tip, girth * rng.uniform(0.15, 0.5))))

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import numpy as np
-
 from inktween.arrays import Floats, Ints, Mask
+
 from training.data.mesh import waves
 
 WOBBLES = ((520, 14.0), (150, 4.0), (35, 0.8))  # wavelength and greatest size, in pixels

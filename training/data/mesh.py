@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-
 from inktween.arrays import Floats, Ints
 from inktween.lines import lengths, offsets_of
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 NO_TRIANGLES, NO_WIRES = np.empty((0, 3), np.intp), np.empty((0, 2), np.intp)
 

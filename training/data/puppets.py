@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-
 from inktween.arrays import Array, Floats
+
 from training.data.mesh import NO_TRIANGLES, Shot, Surface, chain, sheet
 
 Rng = np.random.Generator
@@ -45,7 +45,7 @@ def _cutout(curve: Curve, layer: float, opaque: bool = True) -> list[Shot]:
 def _blob(rng: Rng, count: int = 48) -> Array:
     """A closed shape about the origin: an oval, a polygon, a cloud or a star."""
     angle = np.linspace(0, 2 * np.pi, count)
-    radius = 1 + sum(
+    radius: Floats | float = 1 + sum(
         rng.exponential(0.14 / k) * np.cos(k * angle + rng.uniform(0, 7)) for k in (2, 3, 4)
     )
     kind, sides = rng.integers(6), rng.integers(3, 7)
@@ -54,7 +54,7 @@ def _blob(rng: Rng, count: int = 48) -> Array:
     elif kind == 1:
         radius = radius * (1 + rng.uniform(-0.3, 0.2) * np.abs(np.sin((sides + 1) * angle)))
     elif kind == 2:
-        radius = 1 + 0 * angle
+        radius = 1.0
     shape = radius * np.exp(1j * angle)
     return (shape.real * rng.uniform(0.6, 1.2) + 1j * shape.imag) * np.exp(1j * rng.uniform(0, 7))
 
@@ -70,6 +70,10 @@ def _morphing(rng: Rng, shape: Array, amount: float) -> Curve:
 
 def _placed(frame: Frame, curve: Curve, spot: Curve | None = None) -> Curve:
     return lambda t: frame(t)[0] + frame(t)[1] * (curve(t) + (spot(t) if spot else 0))
+
+
+def _scaled(scale: float) -> Frame:
+    return lambda t: (0, scale)
 
 
 def _squiggle(rng: Rng, size: float, change: float) -> Curve:
@@ -108,27 +112,24 @@ class _Limb:
         return cls(reach, girth, rng.choice([0.02, 0.1, 0.5]), tip, rng.random() < 0.7)
 
     def shots(
-        self, rng: Rng, body: Frame, root: complex, angle: float, energy: float
+        self, rng: Rng, body: Frame, roots: Array, angles: Floats, energy: float
     ) -> list[Shot]:
+        """The limb swinging about its root and angle in each key."""
         s, layer = np.linspace(0, 1, len(self.girth)), rng.choice([-2, -1, 0, 1, 2])
         elbow = (1 + np.tanh((s - 0.5) / self.softness)) / 2
         swing, bend = rng.normal(size=2).clip(-2, 2) * energy * (rng.random() < 0.85)
-        turn = _changing(
-            *(
-                angle + k * swing + (rest + k * bend) * elbow
-                for rest in [rng.normal(0, 0.7) * rng.random()]
-                for k in (-0.5, 0.5)
-            )
-        )
+        keys = np.array([[-0.5], [0.5]])
+        bends = rng.normal(0, 0.7) * rng.random() + keys * bend
+        root, turn = _changing(*roots), _changing(*angles[:, None] + keys * swing + bends * elbow)
         reach = _changing(*self.reach * np.exp(rng.normal(0, 0.2 * energy, 2)))
 
         def spine(t: float) -> Array:
-            return root + np.cumsum(np.exp(1j * turn(t))) * reach(t) / len(s) * (s > 0)
+            return root(t) + np.cumsum(np.exp(1j * turn(t))) * reach(t) / len(s) * (s > 0)
 
         def outline(t: float) -> Array:
             side = 1j * np.exp(1j * turn(t)) * self.girth
             line = np.concatenate([spine(t) + side, (spine(t) - side)[::-1]])
-            return line if self.open_root else np.concatenate([[root], line, [root]])
+            return line if self.open_root else np.concatenate([[root(t)], line, [root(t)]])
 
         stick = not self.girth.any()
         shots = (
@@ -178,7 +179,7 @@ def _features(rng: Rng, frame: Frame, size: float, layer: float, energy: float) 
         shots.append(_wire(at_spot(side - 0.55j, brow), layer + 1))
     mouth = opening(_blob(rng, 32) * size * rng.uniform(0.15, 0.4), 0.03)
     for scale in (1, 1.3, 0.6)[: rng.integers(1, 4)]:
-        shots.append(_wire(at_spot(0.5j, lambda t, k=scale: k * mouth(t)), layer + 1))
+        shots.append(_wire(at_spot(0.5j, _placed(_scaled(scale), mouth)), layer + 1))
     return shots
 
 
@@ -186,9 +187,16 @@ def _energy(rng: Rng) -> float:
     return float(np.exp(rng.uniform(np.log(0.18), np.log(1.2))))
 
 
-def puppet(rng: Rng) -> Shot:
-    """A body with a head and look-alike limbs: a person, an animal or a stick figure."""
-    energy, stick, upright = _energy(rng), rng.random() < 0.35, rng.random() < 0.7
+def puppet(rng: Rng, swapped: bool = False) -> Shot:
+    """A body with a head and look-alike limbs: a person, an animal or a stick figure.
+
+    If `swapped`, two of the limbs change places, which only a pin can tell.
+    """
+    energy, stick, upright = (
+        _energy(rng) * (0.5 if swapped else 1),
+        rng.random() < 0.35,
+        rng.random() < 0.7,
+    )
     body = _frame(rng, 0, 0.15 * energy, 0.35 * energy, 0.2 * energy)
     axis, girth = (
         rng.uniform(0.15, 0.35) * (1j if upright else 1),
@@ -202,12 +210,15 @@ def puppet(rng: Rng) -> Shot:
         shots.append(
             _wire(_placed(body, _squiggle(rng, rng.uniform(0.03, 0.1), energy), spot), 0.6)
         )
-    for end in (-0.7, 0.9, rng.uniform(-1, 1))[: rng.choice([1, 2, 2, 2, 3])]:
-        limb = _Limb.random(rng, stick or rng.random() < 0.1)
-        for side in (-1, 1):
-            root = axis * (end + 1j * side * girth * rng.uniform(0, 0.7))
-            angle = np.pi / 2 + side * rng.uniform(0, 0.5 if end > 0 or rng.random() < 0.6 else 1.8)
-            shots += limb.shots(rng, body, root, angle, energy)
+    ends = (-0.7, 0.9, rng.uniform(-1, 1))[: rng.choice([1, 2, 2, 2, 3])]
+    crossing, sides = rng.choice(ends) if swapped else None, np.array([-1, 1])
+    for end in ends:
+        limb, wide = _Limb.random(rng, stick or rng.random() < 0.1), end < 0 and rng.random() < 0.4
+        roots = axis * (end + 1j * sides * girth * rng.uniform(0, 0.7, 2))
+        angles = np.pi / 2 + sides * rng.uniform(0.1 * swapped, 1.8 if wide else 0.6, 2)
+        for side in (0, 1):
+            keys = [side, 1 - side if end == crossing else side]
+            shots += limb.shots(rng, body, roots[keys], angles[keys], energy)
     size, nod = rng.uniform(0.08, 0.28), _changing(*rng.normal(0, 0.3 * energy, 2))
 
     def head(t: float) -> tuple[complex, complex]:
@@ -231,7 +242,8 @@ def face(rng: Rng) -> Shot:
     shots = _cutout(_placed(frame, _morphing(rng, _blob(rng) * 0.55, 0.15 * energy)), 0)
     for angle in rng.uniform(-np.pi, 0, rng.integers(7)):
         hair = _Limb.random(rng, rng.random() < 0.5)
-        shots += hair.shots(rng, frame, 0.45 * np.exp(1j * angle), angle + rng.normal(), energy / 2)
+        roots, angles = np.full(2, 0.45 * np.exp(1j * angle)), np.full(2, angle + rng.normal())
+        shots += hair.shots(rng, frame, roots, angles, energy / 2)
     return Shot.join(shots + features)
 
 
@@ -249,7 +261,9 @@ def effects(rng: Rng) -> Shot:
             )
         elif kind == 1:
             limb, hinge = _Limb.random(rng, rng.random() < 0.4), _frame(rng, frame(0)[0], 0, 0, 0)
-            shots += limb.shots(rng, hinge, 0, rng.uniform(0, 7), 1.3 * moving)
+            shots += limb.shots(
+                rng, hinge, np.zeros(2), np.full(2, rng.uniform(0, 7)), 1.3 * moving
+            )
         else:
             curve = _morphing(rng, shape * rng.uniform(0.12, 0.3), 0.4 * moving * rng.random())
             shots += _cutout(_placed(frame, curve), layer, opaque=rng.random() < 0.8)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from inktween.arrays import Floats, Ints, Mask
+from inktween.lines import PAGE, lengths, offsets_of, owners_of
 from numba import njit
 
-from inktween.arrays import Floats, Ints, Mask
-from inktween.lines import PAGE, lengths, owners_of, offsets_of
 from training.data.mesh import Shot
 
 DEPTH_SLACK = 1.5  # pixels

@@ -7,11 +7,11 @@ from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial import cKDTree
-
 from inktween.arrays import Floats, Mask
 from inktween.lines import PAGE, lengths
 from inktween.motion import KNOTS
+from scipy.spatial import cKDTree
+
 from training.data import puppets
 from training.data.characters import Model, perform
 from training.data.hand import Hand
@@ -28,6 +28,7 @@ SOURCES = {
 }
 CLEAN = 0.45  # The share of scenes that are left as rendered.
 TRAVEL = (0.018, 0.35)  # The most that a gap's points move on average, as a share of its size.
+NEEDS_PINS = 0.14
 SLIDE = 22.0  # How far a contour can slide over the surface and still be the same line, in pixels.
 
 
@@ -66,6 +67,9 @@ def _squashing(shot: Shot, rng: np.random.Generator) -> Shot:
 
 def _shortened(shot: Shot, rng: np.random.Generator, difficulty: float) -> Shot:
     """The first part of the movement, so that tight and wide gaps are both common."""
+    shot = _squashing(shot, rng)
+    if difficulty >= 1 and rng.random() < 0.1:
+        return shot
     travel = (
         lengths((shot.at(1.0) - shot.rest)[:, :2]).mean() / np.ptp(shot.rest[:, :2].T, axis=1).max()
     )
@@ -83,19 +87,27 @@ class Frame:
 class Scene:
     """The gap with a given seed. Without `rigs`, only puppets, faces and effects appear.
 
-    `difficulty` scales how far lines travel and how roughly they are drawn.
+    `difficulty` scales how far lines travel and how roughly they are drawn. If it is to be
+    `pinned`, it may be a gap that cannot be solved without pins.
     """
 
-    def __init__(self, seed: int | list[int], rigs: Path | None, difficulty: float = 1.0) -> None:
+    def __init__(
+        self,
+        seed: int | list[int],
+        rigs: Path | None,
+        difficulty: float = 1.0,
+        *,
+        pinned: bool = False,
+    ) -> None:
         rng, models = np.random.default_rng(seed), read_models(rigs)
-        self.shot = shot = _shortened(_squashing(_shot(rng, models), rng), rng, difficulty)
+        self.needs_pins = pinned and rng.random() < NEEDS_PINS
+        if self.needs_pins:
+            shot = puppets.puppet(rng, swapped=True) if rng.random() < 0.55 else _shot(rng, models)
+        else:
+            shot = _shortened(_shot(rng, models), rng, difficulty)
         if rng.random() < 0.06:
-            self.shot = shot = Shot.join(
-                [
-                    shot,
-                    _beside(_shortened(_squashing(_shot(rng, models), rng), rng, difficulty), rng),
-                ]
-            )
+            shot = Shot.join([shot, _beside(_shortened(_shot(rng, models), rng, difficulty), rng)])
+        self.shot = shot
         keys = np.stack([shot.rest, shot.at(1.0)])
         low, high = keys.min(axis=(0, 1)), keys.max(axis=(0, 1))
         self.scale = rng.uniform(0.74, 0.88) * PAGE / (high - low)[:2].max()

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial.transform import Rotation
-
 from inktween.arrays import Floats, Ints
 from inktween.lines import lengths, read_at
+from scipy.spatial.transform import Rotation
 
 ALONG_ACTION = 0.12  # The share of shots that follow their action instead of going pose to pose.
 
@@ -27,7 +26,7 @@ class Skeleton:
     @cached_property
     def levels(self) -> list[Ints]:
         """The bones below the roots, a generation at a time."""
-        levels = [np.flatnonzero(self.parents < 0)]
+        levels: list[Ints] = [np.flatnonzero(self.parents < 0)]
         while len(children := np.flatnonzero(np.isin(self.parents, levels[-1]))):
             levels.append(children)
         return levels[1:]
@@ -61,7 +60,7 @@ class Skeleton:
     def motion(self, rng: np.random.Generator) -> Callable[[float], Floats]:
         """The skinning matrices (B, 4, 4) of a random movement, on a body of random build."""
         frames, count = self._key_frames(rng), len(self.rest)
-        stops = np.linspace(*frames, 5 if rng.random() < ALONG_ACTION else 2)
+        stops = np.linspace(frames[0], frames[1], 5 if rng.random() < ALONG_ACTION else 2)
         poses = self.poses[np.rint(stops).astype(int)].astype(float)
         if len(stops) == 2 and rng.random() < 0.1:  # Part of the way into any other pose.
             other = np.stack([poses[0], self.poses[rng.integers(len(self.poses))]])

@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 from inktween.arrays import Floats
 from inktween.lines import Lines, lengths
 from inktween.matching.canvas import Canvas
-from inktween.motion import LASTING, KNOTS, Matches, progress
+from inktween.motion import KNOTS, LASTING, Matches, progress
 from inktween.networks import runtime
 from inktween.pins import REJECTION, Pins
 from inktween.sketch import line_pixels, spread_out
@@ -30,7 +30,7 @@ class Sample:
 
 
 def _lifetimes(shown: Floats) -> Floats:
-    """The expected time until a point is gone, from the chance (N, 4) that it shows at each knot."""
+    """The expected time until a point is gone, from its chances (N, 4) of showing."""
     lasting = np.maximum.accumulate(shown[:, ::-1], axis=1)[:, ::-1]
     return KNOTS[1] * (0.5 + lasting.sum(axis=1)) + (LASTING - 1.125) * lasting[:, -1]
 
@@ -57,7 +57,7 @@ def predict(first: Lines, last: Lines, pins: Pins, device: str) -> tuple[Sample,
     known[:, POINTS:, :2] = (np.array(points[::-1]) - points)[:, POINTS:]
     known[:, POINTS:, 2] = 1
     starts = [canvas.to_page(points[side], side) for side in (0, 1)]
-    forbidden = FORBIDDEN * _rejected(*starts, pins.rejected)
+    forbidden = FORBIDDEN * _rejected(starts[0], starts[1], pins.rejected)
     padded = [np.resize(own, (max(map(len, dots)), 2)) for own in dots]
     inputs = (
         np.array(x, np.float32)[None] for x in (padded, points, known, [forbidden, forbidden.T])

@@ -6,14 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from inktween.errors import InktweenError
 from inktween.lines import PAGE, Lines
 from inktween.matching.gluestick import match_images
-from inktween.errors import InktweenError
 from inktween.matching.spline import confidence_at, consistency, remaining_flow, spline_shifts
 from inktween.motion import Matches, Pair, Tracks, progress
 from inktween.pins import Pins
 from inktween.sketch import rasterize
 
+FLOW_CONFIDENCE = 0.3  # Below this, dense flow counts for less.
 PIN_WEIGHT = 50.0  # against an automatic match's confidence
 
 
@@ -32,11 +33,14 @@ def follow_matches(tracks: Pair, matches: Matches, pins: Pins) -> Pair:
     def follow(side: int) -> Tracks:
         own, other = tracks[side].lines, tracks[1 - side].lines
         shifts = spline_shifts(trusted, side, own.points)
-        shifts += remaining_flow(Lines(own.points + shifts, own.offsets), other)
+        confidence = confidence_at(trusted, side, own.points)
+        # Flow would pull a line that has no match onto whichever is nearest.
+        flow = remaining_flow(Lines(own.points + shifts, own.offsets), other)
+        shifts += flow * np.minimum(confidence / FLOW_CONFIDENCE, 1)[:, None]
         return replace(
             tracks[side],
             knots=own.points + progress(side) * shifts,
-            confidence=confidence_at(trusted, side, own.points),
+            confidence=confidence,
         )
 
     return follow(0), follow(1)

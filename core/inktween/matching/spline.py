@@ -48,7 +48,7 @@ def _kernel(points: Floats, centres: Floats) -> Floats:
 def fit_spline(starts: Floats, shifts: Floats, weights: Floats) -> Callable[[Floats], Floats]:
     """The regularised thin-plate spline of the shifts, as a function of page points.
 
-    Its affine part is drawn weakly to a translation, so one match or a straight row of them is enough.
+    Its affine part is drawn weakly to a translation, so even one match is enough.
     """
     centre = starts.mean(axis=0)
     centres, count = (starts - centre) / PAGE, len(starts)

@@ -48,8 +48,8 @@ def _other(values: Tensor) -> Tensor:
     return torch.cat([values[:, 1:], values[:, :1]], dim=1)
 
 
-def _mlp(*widths: int) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(*widths[:2]), nn.SiLU(), nn.Linear(*widths[1:]))
+def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.SiLU(), nn.Linear(hidden, outputs))
 
 
 def _turned(heads: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
@@ -92,7 +92,7 @@ class Block(nn.Module):
 
 
 class Update(nn.Module):
-    """A better flow: the present one, the best match's or that of like points, plus a correction."""
+    """A better flow: the present one, the best match's or like points', plus a correction."""
 
     def __init__(self, width: int) -> None:
         super().__init__()

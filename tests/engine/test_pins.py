@@ -1,0 +1,98 @@
+"""Pins are met, steer the matcher, and bend paths."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from figures import (
+    TIMES,
+    UNIT,
+    distance,
+    ellipse,
+    frame,
+    gap,
+    in_space,
+    limb,
+    misses,
+    poses,
+    redrawn,
+)
+from inktween.fields import carry
+from inktween.pins import Pins
+from inktween.steering import Steering
+
+pytestmark = pytest.mark.parametrize("seed", range(2))
+each_model = pytest.mark.parametrize("model", ["none", "refine"])
+
+
+def carried(filled, point, start, end):
+    on_page = carry(filled.motion, filled.plane.to_page(in_space([point])), start, end)
+    return filled.plane.to_space(on_page)[0, [0, 2]] * (1, -1) / UNIT
+
+
+@each_model
+def test_pins_are_met(seed, model):
+    first, last = poses(seed)
+    rng = np.random.default_rng(seed)
+    starts, targets = rng.choice(np.concatenate(first), 3, replace=False), np.concatenate(last)
+    plain = gap(first, last, model=model)
+    # Each pin ends on a line, some way from where the matcher would have gone.
+    guesses = [carried(plain, start, 0, 1) for start in starts]
+    stops = [targets[np.abs(np.linalg.norm(targets - g, axis=1) - 15).argmin()] for g in guesses]
+    filled = gap(first, last, Pins.of(in_space(np.stack([starts, stops], axis=1))), model=model)
+    for start, stop in zip(starts, stops, strict=True):
+        assert np.linalg.norm(carried(filled, start, 0, 1) - stop) < 0.5
+        assert np.linalg.norm(carried(filled, stop, 1, 0) - start) < 0.5
+
+
+def two_arms(angles, rng):
+    root = np.array([300.0, 200.0])
+    arms = [limb(root, angle, 260, 14) for angle in angles]
+    tips = [arm[len(arm) // 2] for arm in arms]
+    return [redrawn(line, rng) for line in (ellipse(root - (0, 60), 60), *arms)], tips
+
+
+@each_model
+def test_a_pin_on_a_hand_brings_the_whole_arm_to_the_other_hand(seed, model):
+    rng = np.random.default_rng(seed)
+    (first, tips0), (last, tips1) = two_arms((1.1, 2.0), rng), two_arms((1.2, 1.9), rng)
+    elbow, near_elbow, far_elbow = (
+        lines[arm][len(lines[arm]) // 3] for lines, arm in ((first, 1), (last, 1), (last, 2))
+    )
+    assert np.linalg.norm(carried(gap(first, last, model=model), elbow, 0, 1) - near_elbow) < 25
+    pinned = gap(first, last, Pins.of(in_space([[tips0[0], tips1[1]]])), model=model)
+    assert np.linalg.norm(carried(pinned, elbow, 0, 1) - far_elbow) < 35
+
+
+@each_model
+def test_a_rejected_match_is_not_made_again(seed, model):
+    first, last = poses(seed)
+    ends = gap(first, last, model=model).matches.ends[5:6]
+    pins = replace(Pins.of(np.empty((0, 2, 3))), rejected=ends)
+    found = gap(first, last, pins, model=model).matches.ends
+    assert np.linalg.norm(found - ends, axis=2).max(axis=1).min() > 8 * UNIT
+
+
+def test_a_handle_bends_the_path_and_nearby_lines_follow(seed):
+    rng = np.random.default_rng(seed)
+    keys = [[redrawn(ellipse((x, 400), 40), rng)] for x in (150, 550)]
+    pins = replace(Pins.of(in_space([[(150, 360), (550, 360)]])), middles=in_space([(350, 200)]))
+    filled = gap(*keys, pins)
+    assert np.linalg.norm(carried(filled, (150, 360), 0, 0.5) - (350, 200)) < 0.5
+    assert distance(frame(filled, 0.5), [ellipse((350, 240), 40)]) < 3
+    assert distance(frame(filled, 1), keys[1]) < 0.01
+
+
+def test_a_drag_is_previewed_without_matching_again(seed):
+    first, last = poses(seed)
+    motion = gap(first, last).motion
+    lines = motion.tracks[0].lines
+    point = lines.points[lines.points[:, 0].argmax()]
+    target = carry(motion, point[None], 0, 1)[0] + (0, 40)
+    ghost = Steering(motion, 0, point).moved(target)
+    assert misses([target[None]], ghost.tracks[0].lines_at(1).split())[0] < 0.5
+    far_side = lines.points[:, 0].argmin()
+    for t in TIMES:
+        np.testing.assert_allclose(
+            ghost.tracks[0].at(t)[far_side], motion.tracks[0].at(t)[far_side], atol=0.1
+        )
