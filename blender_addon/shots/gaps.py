@@ -123,6 +123,9 @@ class Gap:
     def has_images(self) -> bool:
         return _has_images(self.layers[0], self.span)
 
+    def check_room(self) -> None:
+        limits.check(len(self.frames), limits.GAP_FRAMES, "inbetweens in a gap")
+
     def homes(self) -> Iterator[Home]:
         return self.shot.store.around(self.layers, self.first, self.target)
 
@@ -147,7 +150,7 @@ class Gap:
         """The share of the way at each of `frames`."""
         home = self.timing_home
         charted = (home.first, home.last) if home and not self.is_own(home) else None
-        limits.check(len(self.frames), limits.GAP_FRAMES, "inbetweens in a gap")
+        self.check_room()
         return spacing(self.timing, self.first, self.last, self.settings.step, charted)
 
     @cached_property

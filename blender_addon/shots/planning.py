@@ -186,9 +186,8 @@ def why_nothing(tasks: Sequence[Task]) -> str:
     def rank(task: Task) -> int:
         if task.reason in (gaps.LOCKED, gaps.HIDDEN):
             return 1 if not why_still(task.layers[0], task.span) else 5
-        return {gaps.NO_NEXT: 3, gaps.NO_PREVIOUS: 3, gaps.NO_KEYS: 6, gaps.IDENTICAL: 2}.get(
-            task.reason, 0
-        )
+        ranks = {gaps.IDENTICAL: 2, gaps.NO_NEXT: 3, gaps.NO_PREVIOUS: 3, gaps.NO_KEYS: 6}
+        return ranks.get(task.reason, 0)
 
     task = min(tasks, key=rank)
     return f"{task.reason} (layer '{task.layers[0].name}')"

@@ -65,6 +65,9 @@ class Run:
     def plan(self) -> Pending[None]:
         for task in self._plan:
             if task:
+                if task.gap and not task.breakdown:
+                    with about(task.place):
+                        task.gap.check_room()
                 self.tasks.append(task)
                 self.records.append(Record.of(task))
             yield

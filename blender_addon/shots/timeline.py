@@ -78,6 +78,7 @@ class Timeline:
         self.locked = any(node.lock for node in nodes)
         self.hidden = any(node.hide for node in nodes)
         self._marks: dict[int, Mark | None] = {}
+        self._ours: dict[int, bool] = {}
         self._digests: dict[int, int] = {}
         self._kinds: dict[int, Kind] = {}
 
@@ -152,31 +153,39 @@ class Timeline:
         repainted = any(is_repainted(obj, slot) for slot in palette.pictures_in(drawing))
         return mark.fits(drawing, palette) and not repainted
 
-    def _unedited_mark(self, number: int) -> Mark | None:
+    def _borne(self, number: int) -> Mark | None:
+        """The mark that a generated frame bears, edited or not."""
         if number not in self._marks:
             frame = self.frame(number)
-            mark = (
-                Mark.read(frame.drawing) if frame and frame.keyframe_type == "GENERATED" else None
-            )
-            self._marks[number] = mark if mark and self._is_as_written(number, mark) else None
+            generated = frame and frame.keyframe_type == "GENERATED"
+            self._marks[number] = Mark.read(self.source(number)) if generated else None
         return self._marks[number]
+
+    def _moved_with_its_gap(self, number: int, mark: Mark) -> bool:
+        """Whether it is no copy, and only its gap's inbetweens part it from one of its keys."""
+        index, reaches_key = bisect_left(self.numbers, number), False
+        sides = ((self.numbers[:index][::-1], mark.first), (self.numbers[index + 1 :], mark.last))
+        for beside, key in sides:
+            for other in beside:
+                sibling = self._borne(other)
+                if sibling is None or (sibling.first, sibling.last) != (mark.first, mark.last):
+                    reaches_key |= self.digest(other) == key
+                    break
+                if sibling.frame == mark.frame:
+                    return False
+        return reaches_key
 
     def mark(self, number: int) -> Mark | None:
         """The mark of a frame that is ours to replace; None for a key.
 
-        An inbetween may move with its gap. Taken away from it, it is a pose that the artist chose.
+        An inbetween may move with its gap. Copied, or taken away from the gap, it is a pose that
+        the artist has chosen.
         """
-        mark = self._unedited_mark(number)
-        if mark is None or mark.frame == number:
-            return mark
-        index = bisect_left(self.numbers, number)
-        for beside, key in ((index - 1, mark.first), (index + 1, mark.last)):
-            if 0 <= beside < len(self.numbers):
-                other = self._unedited_mark(self.numbers[beside])
-                sibling = other and (other.first, other.last) == (mark.first, mark.last)
-                if sibling or self.digest(self.numbers[beside]) == key:
-                    return mark
-        return None
+        mark = self._borne(number)
+        if mark and number not in self._ours:
+            in_place = mark.frame == number or self._moved_with_its_gap(number, mark)
+            self._ours[number] = in_place and self._is_as_written(number, mark)
+        return mark if mark and self._ours[number] else None
 
     def key_at(self, frame: int) -> int | None:
         """The last key at or before a frame."""
@@ -202,9 +211,9 @@ class Timeline:
         while start <= end:
             span = self.span_at(start)
             yield span
-            if span.last is None or span.last != span.target:
+            if (following := self.key_after(start)) is None:
                 return
-            start = span.last
+            start = following
 
     def generated(self, span: Span) -> list[int]:
         """Our frames within a span."""

@@ -103,6 +103,14 @@ def test_a_cycle_returns_to_its_first_key():
     assert inside.outdated() == []
 
 
+def test_gaps_past_a_cycle_are_still_filled():
+    add_object(Lines=sliding([1, 3, 20, 22]))
+    bpy.context.scene.frame_end, bpy.context.scene.use_preview_range = 4, True
+    bpy.context.scene.frame_preview_start, bpy.context.scene.frame_preview_end = 1, 30
+    generate(cycle=True)
+    assert generated() == [2, 4, 21]
+
+
 def test_only_selected_strokes_move():
     ball = shots.loop((550, 300), 40)
     add_object(

@@ -127,9 +127,18 @@ def test_inbetweens_move_with_their_gap_but_one_taken_away_is_a_key():
     for frame in range(5, 0, -1):
         frames.move(frame, frame + 10)
     frames.copy(13, 30)
+    frames.copy(14, 31)
     assert inside.outdated() == []
     bpy.ops.inktween.clear(scope="RANGE")
-    assert numbers() == [11, 15, 30]
+    assert numbers() == [11, 15, 30, 31]
+
+
+def test_an_inbetween_copied_within_its_gap_is_a_key():
+    add_object(Lines=sliding([1, 7]))
+    generate(step=2)
+    shots.layer().frames.copy(3, 4)
+    bpy.ops.inktween.clear(scope="RANGE")
+    assert numbers() == [1, 4, 7]
 
 
 def test_a_key_moved_inward_leaves_no_strays():
