@@ -18,7 +18,7 @@ from unittest.mock import patch
 import inktween
 import numpy as np
 from inktween.arrays import Array
-from inktween.metrics import ink_of, line_scores, paper_scores
+from inktween.metrics import SCALES, ink_of, line_scores, paper_scores
 from inktween.networks import finishing
 from inktween.networks.guidance import KINDS
 from inktween.networks.weights import SHIPPED, header, read_safetensors
@@ -42,16 +42,17 @@ def _gaps(clips: Path, suite: str) -> Iterator[list[Array]]:
             yield [Source(clip / f"{n:03}.png").read()[0] for n in range(first, last + 1)]
 
 
-def _scores(method: Method, clips: Path, suite: str) -> dict[str, float]:
-    """Means over the suite's frames, and the seconds that a gap takes."""
+def _scores(method: Method, clips: Path, suite: str, names: list[str]) -> dict[str, float]:
+    """Means over the suite's frames, and the processor seconds that a gap takes."""
     values = defaultdict(list)
     for first, *truths, last in _gaps(clips, suite):
-        began = time.perf_counter()
+        began = time.process_time()
         frames = method(first, last, np.linspace(0, 1, len(truths) + 2)[1:-1].tolist())
-        values["seconds"].append(time.perf_counter() - began)
+        values["seconds"].append(time.process_time() - began)
         for frame, truth in zip(frames, truths, strict=True):
             inks = ink_of(frame), ink_of(truth)
-            for name, value in (paper_scores(*inks) | line_scores(*inks)).items():
+            scores = paper_scores(*inks, SCALES.keys() & names) | line_scores(*inks)
+            for name, value in scores.items():
                 values[name].append(value)
     return {name: float(np.mean(np.ma.masked_invalid(row))) for name, row in values.items()}
 
@@ -108,7 +109,7 @@ def main() -> None:
         _row("", *(f"{suite}: {name}" for suite in suites for name in names))
         _row(*["---"] * (1 + len(suites) * len(names)))
         for label, method in methods.items():
-            scores = [_scores(method, args.clips, suite) for suite in suites]
+            scores = [_scores(method, args.clips, suite, names) for suite in suites]
             _row(label, *(f"{row[name]:.4g}" for row in scores for name in names))
 
 

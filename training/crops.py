@@ -68,7 +68,7 @@ class Crops:
             "given": ((draw < limits[:-1]) | (draw >= limits[1:])).float(),
         }
 
-    def validate(self, network: Network, part: str = "score") -> dict[str, float]:
+    def validate(self, network: Network) -> dict[str, float]:
         """Scores against the true frames. A score of 1 is a network that changes nothing."""
         rows = []
         for index in torch.linspace(0, self.count - 1, min(VALIDATED, self.count)).long().split(16):
@@ -79,6 +79,7 @@ class Crops:
                 rows.append([list(row.values()) for row in scores])
         (error, ink, pieces), before = np.minimum(rows, WORST).mean(axis=0).tolist()
         score = error / max(before[0], 1e-3) + ink - before[1] + 0.05 * (pieces - before[2])
+        part = "score.unet" if isinstance(network, Refine) else "score"
         return {"error": error, "ink": ink, "pieces": pieces, part: score}
 
 

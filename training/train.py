@@ -5,9 +5,11 @@ from __future__ import annotations
 import argparse
 import math
 import sys
+from collections import ChainMap
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -35,31 +37,35 @@ def read_samples(folder: Path) -> tuple[Samples, Samples]:
     return [x for i, x in enumerate(samples) if i % HELD_OUT] or samples, samples[::HELD_OUT]
 
 
-def fit(network: Network, prepared: Path, out: Path, schedule: Schedule, size: int) -> None:
-    """Trains on the network's device, in batches of `size`."""
+def fit(
+    network: Network, prepared: Path, out: Path, schedule: Schedule, size: int, only: str | None
+) -> None:
+    """Trains on the network's device, in batches of `size`; `only` one half of a refine network."""
     device = next(network.parameters()).device.type
     splits = read_samples(prepared)
-    crops, held_crops = (Crops(samples, device) for samples in splits)
-    print(f"{len(splits[0])} gaps and {crops.count} crops to train on, on {device}")
-    if not isinstance(network, Refine):
-        batches = (crops.batch(size) for _ in count())
-        train(network, batches, crop_losses, schedule, out, held_crops.validate)
-        return
-    gaps, held_gaps = (Gaps(samples, device) for samples in splits)
-    train(
-        network,
-        ((gaps.batch(size), crops.batch(size)) for _ in count()),
-        lambda net, batch: gap_losses(net, batch[0]) | crop_losses(net, batch[1]),
-        schedule,
-        out,
-        lambda net: held_gaps.validate(net) | held_crops.validate(net, "score.unet"),
-    )
+    print(f"{len(splits[0])} sequences to train on, {len(splits[1])} held out; device {device}")
+    # For each part that is trained: its data, its loss and its held-out data.
+    parts: list[tuple[Any, Any, Any]] = []
+    if isinstance(network, Refine) and only != "unet":
+        parts.append((Gaps(splits[0], device), gap_losses, Gaps(splits[1], device)))
+    if only != "flow":
+        parts.append((Crops(splits[0], device), crop_losses, Crops(splits[1], device)))
+
+    def losses(network: Network, batches: list[Any]) -> dict[str, torch.Tensor]:
+        terms = (loss(network, batch) for (_, loss, _), batch in zip(parts, batches, strict=True))
+        return dict(ChainMap(*terms))
+
+    def validate(network: Network) -> dict[str, float]:
+        return dict(ChainMap(*(held.validate(network) for *_, held in parts)))
+
+    batches = ([data.batch(size) for data, *_ in parts] for _ in count())
+    train(network, batches, losses, schedule, out, validate)
 
 
 def _starting_network(name: str, start: str) -> Network:
     if start == "new":
         return network_class(name)()
-    if start == "paper" and name == "refine":
+    if start == "paper":
         return Refine(**PAPER)
     return read_network(
         name, SHIPPED / f"{name}.safetensors" if start == "shipped" else Path(start)
@@ -79,6 +85,7 @@ def main(arguments: list[str] | None = None) -> None:
     limit = parser.add_mutually_exclusive_group(required=True)
     limit.add_argument("--seconds", type=float, default=math.inf)
     limit.add_argument("--steps", type=int, default=math.inf)
+    parser.add_argument("--only", choices=["flow", "unet"], help="train one half of refine")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
     parser.add_argument("--batch", type=int, help="default: 32 on CUDA, 4 on the CPU")
     parser.add_argument("--rate", type=float, help="default: 0.0015 when new, else 0.0001")
@@ -87,6 +94,8 @@ def main(arguments: list[str] | None = None) -> None:
     args = parser.parse_args(arguments)
     if min(args.seconds, args.steps, args.checks) <= 0:
         parser.error("--seconds, --steps and --checks must be above zero")
+    if args.model == "sain" and (args.only or args.start == "paper"):
+        parser.error("--only and --start paper are for refine")
     rate = args.rate or (1.5e-3 if args.start in ("new", "paper") else 1e-4)
     schedule = Schedule(args.seconds, args.steps, rate, args.seed, args.checks)
     try:
@@ -95,13 +104,8 @@ def main(arguments: list[str] | None = None) -> None:
         torch.backends.cudnn.benchmark = True  # Every batch has the same size.
         torch.backends.cuda.enable_cudnn_sdp(False)  # It plans anew for each size, slowly.
         network = _starting_network(args.model, args.start).to(device)
-        fit(
-            network,
-            args.prepared,
-            args.out,
-            schedule,
-            args.batch or (32 if device == "cuda" else 4),
-        )
+        size = args.batch or (32 if device == "cuda" else 4)
+        fit(network, args.prepared, args.out, schedule, size, args.only)
     except InktweenError as error:
         sys.exit(str(error))
 

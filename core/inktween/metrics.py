@@ -7,6 +7,7 @@ them. PSNR, SSIM and IE are those of SAIN (ACM MM 2024).
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -91,12 +92,16 @@ def ssim(a: Floats, b: Floats) -> float:
     return float(np.mean(luminance * structure))
 
 
-def paper_scores(result: Floats, truth: Floats) -> dict[str, float]:
-    """The six metrics, at the SCALES of the papers' tables."""
+def paper_scores(result: Floats, truth: Floats, names: Iterable[str] = SCALES) -> dict[str, float]:
+    """The metrics by name, at the SCALES of the papers' tables."""
     lines = result > EFFECTIVE, truth > EFFECTIVE
-    values = [metric(*lines) for metric in (chamfer, weighted_chamfer, earth_movers)]
-    values += [metric(result, truth) for metric in (psnr, ssim, interpolation_error)]
-    return {name: scale * x for (name, scale), x in zip(SCALES.items(), values, strict=True)}
+    of_lines = {"CD": chamfer, "WCD": weighted_chamfer, "EMD": earth_movers}
+    of_ink = {"PSNR": psnr, "SSIM": ssim, "IE": interpolation_error}
+    return {
+        name: SCALES[name]
+        * (of_ink[name](result, truth) if name in of_ink else of_lines[name](*lines))
+        for name in names
+    }
 
 
 def line_scores(result: Floats, truth: Floats) -> dict[str, float]:
