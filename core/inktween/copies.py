@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -14,7 +14,8 @@ from inktween.lines import Lines, as_complex, lengths
 JITTER = 0.04  # Unevenness of steps above which a hand's tremor identifies a stroke.
 RESHAPED = 0.5  # The most distortion that a copy with no such fingerprint may have.
 UNLIKE = 10.0  # The cost of strokes whose tremors differ.
-LARGEST_GROUP = 24  # More strokes of one point count than this are only paired in their order.
+MOSTLY = 0.7  # The share of a duplicate's points that must carry its fingerprints.
+NEAREST, TRIED = 3, 6  # Strokes to compare with each, and pairs to try before giving up.
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class _Stroke:
 class _Pairing:
     cost: float
     proven: bool  # by a fingerprint, not merely by being the best fit
-    indices: Ints  # the copy's points, in the order of the original's
+    indices: Ints  # (N, 2) the original's points and the copy's
+    in_order: bool = True
 
 
 def _orders(original: _Stroke, copy: _Stroke) -> list[Ints]:
@@ -44,6 +46,7 @@ def _orders(original: _Stroke, copy: _Stroke) -> list[Ints]:
 
 
 def _compare(original: _Stroke, copy: _Stroke, order: Ints) -> _Pairing:
+    indices = np.column_stack([original.indices, copy.indices[order]])
     steps0, steps1 = np.diff(original.points), np.diff(copy.points[order])
     usable = (np.abs(steps0) > 1e-6) & (np.abs(steps1) > 1e-6)
     steps0, steps1 = steps0[usable], steps1[usable]
@@ -51,43 +54,91 @@ def _compare(original: _Stroke, copy: _Stroke, order: Ints) -> _Pairing:
     # A ramp or a taper is common to many strokes; only an irregular profile is a fingerprint.
     proven = bool(
         len(marks) > 5
-        and np.allclose(marks, copy.marks[order], rtol=1e-4, atol=0)
-        and np.count_nonzero(np.diff(np.sign(np.diff(marks, 2).round(6))) ** 2 == 4) > 3
+        and (np.abs(marks - copy.marks[order]) <= 1e-4 * marks).all()
+        and np.count_nonzero(
+            np.diff(np.sign((np.diff(marks, 2) / (marks.max() + 1e-30)).round(4))) ** 2 == 4
+        )
+        > 3
     )
     if not len(steps0):
-        return _Pairing(0.0, proven, copy.indices[order])
+        return _Pairing(0.0, proven, indices)
     if len(steps0) > 7:
         tremor0, tremor1 = (np.diff(np.log(s[1:] / s[:-1])) for s in (steps0, steps1))
         tremor = np.median(np.abs([tremor0, tremor1]))
         if tremor > JITTER and not proven:
             proven = bool(np.median(np.abs(tremor1 - tremor0)) < 0.6 * tremor)
             if not proven:
-                return _Pairing(
-                    UNLIKE + abs(np.log(steps1 / steps0)).mean(), False, copy.indices[order]
-                )
+                return _Pairing(UNLIKE + abs(np.log(steps1 / steps0)).mean(), False, indices)
     overall = (steps1 * steps0.conj()).sum() / (np.abs(steps0) ** 2).sum() + 1e-9
     distortion = np.average(np.abs(np.log(steps1 / steps0 / overall)) ** 2, weights=np.abs(steps0))
     cost = distortion + 0.03 * np.abs(np.log(overall)) ** 2
-    return _Pairing(1e-3 * cost - 1 if proven else cost, proven, copy.indices[order])
+    return _Pairing(1e-3 * cost - 1 if proven else cost, proven, indices)
 
 
-def _pair_group(originals: list[_Stroke], copies: list[_Stroke], drift: complex) -> list[tuple]:
+def _best_way(original: _Stroke, copy: _Stroke) -> _Pairing:
+    ways = []
+    for order in _orders(original, copy):
+        ways.append(_compare(original, copy, order))
+        if ways[-1].proven:
+            break
+    return min(ways, key=lambda way: way.cost)
+
+
+def _candidates(originals: list[_Stroke], copies: list[_Stroke], travel: Floats) -> Ints:
+    """(N, C) the copies worth trying for each original: those nearest, and the likest in rhythm."""
+    ours, theirs = (
+        np.diff(np.log(np.abs(np.diff([stroke.points for stroke in strokes])) + 1e-6))
+        for strokes in (originals, copies)
+    )
+    theirs /= lengths(theirs)[:, None] + 1e-9
+    likest = np.maximum(ours @ theirs.T, -ours @ theirs[:, ::-1].T).argmax(axis=1)
+    return np.column_stack([likest, np.argsort(travel, axis=1)[:, :NEAREST]])
+
+
+def _pair_group(originals: list[_Stroke], copies: list[_Stroke], drift: complex) -> list[_Pairing]:
     """The best pairing of strokes that have the same point count."""
+    centres = [np.array([s.points.mean() for s in strokes]) for strokes in (originals, copies)]
+    travel = np.abs(centres[1] - centres[0][:, None] - drift) / 1000
     pairings: dict[tuple[int, int], _Pairing] = {}
-    costs = np.full((len(originals), len(copies)), 1e6)
-    for row, original in enumerate(originals):
-        in_order = range(row, min(row + 1, len(copies)))
-        for column in range(len(copies)) if len(copies) <= LARGEST_GROUP else in_order:
-            copy = copies[column]
-            ways = (_compare(original, copy, order) for order in _orders(original, copy))
-            best = pairings[row, column] = min(ways, key=lambda way: way.cost)
-            travel = abs(copy.points.mean() - original.points.mean() - drift) / 1000
-            costs[row, column] = min(best.cost + travel**2, 1e6)
-    return [
-        (originals[row], pairings[row, column])
-        for row, column in zip(*linear_sum_assignment(costs), strict=True)
-        if costs[row, column] < 1e6
+    costs = np.full(travel.shape, np.inf)
+    for row, columns in enumerate(_candidates(originals, copies, travel)):
+        for column in dict.fromkeys([min(row, len(copies) - 1), *columns]):
+            way = _best_way(originals[row], copies[column])
+            pairings[row, column] = replace(way, in_order=row == column)
+            costs[row, column] = way.cost + travel[row, column] ** 2
+    chosen = zip(*linear_sum_assignment(costs.clip(max=1e6)), strict=True)
+    return [pairings[pair] for pair in chosen if pair in pairings]
+
+
+def _stacked(ways: list[_Pairing]) -> Ints:
+    return np.concatenate([np.empty((0, 2), np.intp), *(way.indices for way in ways)])
+
+
+def _believable(keys: tuple[Lines, Lines], ways: list[_Pairing]) -> bool:
+    if np.mean([way.proven for way in ways]) > 0.5:
+        return True
+    if not all(way.in_order and way.cost < RESHAPED for way in ways):
+        return False
+    points, shifts = _stacked(ways), np.zeros_like(keys[0].points)
+    shifts[points[:, 0]] = keys[1].points[points[:, 1]] - keys[0].points[points[:, 0]]
+    joins = find_joins(keys[0])
+    return bool((lengths(shifts[joins[:, 0]] - shifts[joins[:, 1]]) > 8).sum() <= 0.2 * len(joins))
+
+
+def _strokes(lines: Lines, marks: Floats, free: Mask) -> list[_Stroke]:
+    spans = (np.arange(*lines.offsets[line : line + 2]) for line in np.flatnonzero(free))
+    return [_Stroke(span, as_complex(lines.points[span]), marks[span]) for span in spans]
+
+
+def _in_their_order(originals: list[_Stroke], copies: list[_Stroke]) -> list[_Pairing]:
+    """Each stroke with the one in its place, if that is how the key was duplicated."""
+    if [len(stroke.indices) for stroke in originals] != [len(stroke.indices) for stroke in copies]:
+        return []
+    ways = [
+        _compare(a, b, np.arange(len(a.indices))) for a, b in zip(originals, copies, strict=True)
     ]
+    proven = sum(len(way.indices) * (way.proven - MOSTLY) for way in ways) > 0
+    return ways if proven and all(way.cost < RESHAPED for way in ways) else []
 
 
 def copied_points(
@@ -96,44 +147,27 @@ def copied_points(
     """(C, 2) the indices, in each key, of points whose free line is a copy of one in the other.
 
     Equal point counts prove nothing. A stroke is a copy if it carries the same fingerprint, or if
-    every free stroke has a like-shaped partner and all joins hold.
+    every free stroke has a like-shaped partner in its place in the order and all joins hold.
     """
-    groups: dict[int, tuple[list[_Stroke], list[_Stroke]]] = {}
-    for side, lines in enumerate(keys):
-        for line in np.flatnonzero(free[side]):
-            indices = np.arange(*lines.offsets[line : line + 2])
-            stroke = _Stroke(indices, as_complex(lines.points[indices]), marks[side][indices])
-            groups.setdefault(len(indices), ([], []))[side].append(stroke)
-    # Strokes drawn afresh share few point counts, and only by chance.
-    sizes = np.array([(count, len(a), len(b)) for count, (a, b) in groups.items()]).reshape(-1, 3)
-    if not len(sizes) or sizes[:, 0] @ sizes[:, 1:].min(axis=1) < 0.6 * min(
-        sizes[:, 0] @ sizes[:, 1:]
-    ):
-        return np.empty((0, 2), np.intp)
-    balanced = (sizes[:, 1] == sizes[:, 2]).all()
+    strokes = list(map(_strokes, keys, marks, free))
+    if duplicates := _in_their_order(*strokes):
+        return _stacked(duplicates)
+    by_count: dict[int, tuple[list[_Stroke], list[_Stroke]]] = {}
+    for side in (0, 1):
+        for stroke in strokes[side]:
+            by_count.setdefault(len(stroke.indices), ([], []))[side].append(stroke)
+    balanced = all(len(originals) == len(copies) for originals, copies in by_count.values())
     drift = complex(as_complex(keys[1].points.mean(axis=0) - keys[0].points.mean(axis=0)))
-    pairs = [
-        pair
-        for count, group in groups.items()
-        if balanced or count > 5
-        for pair in _pair_group(*group, drift)
-    ]
-
-    def stacked(chosen: list[tuple]) -> Ints:
-        columns = [np.column_stack([stroke.indices, way.indices]) for stroke, way in chosen]
-        return np.concatenate([np.empty((0, 2), np.intp), *columns])
-
-    complete = balanced and len(pairs) == sizes[:, 1].sum()
-    if complete and _believable(keys, [way for _, way in pairs], stacked(pairs)):
-        return stacked(pairs)
-    return stacked([pair for pair in pairs if pair[1].proven])
-
-
-def _believable(keys: tuple[Lines, Lines], ways: list[_Pairing], points: Ints) -> bool:
-    if np.mean([way.proven for way in ways]) > 0.5:
-        return True
-    shifts = np.zeros_like(keys[0].points)
-    shifts[points[:, 0]] = keys[1].points[points[:, 1]] - keys[0].points[points[:, 0]]
-    joins = find_joins(keys[0])
-    torn = lengths(shifts[joins[:, 0]] - shifts[joins[:, 1]]) > 8
-    return bool(max(way.cost for way in ways) < RESHAPED and torn.sum() <= 0.2 * len(joins))
+    ways: list[_Pairing] = []
+    for count in sorted(by_count, reverse=True):
+        # Strokes drawn afresh share point counts only by chance, so give up if the longest do.
+        if not balanced and len(ways) >= TRIED and not any(way.proven for way in ways):
+            break
+        if all(by_count[count]):
+            ways += _pair_group(*by_count[count], drift)
+    if ways and balanced and len(ways) == free[0].sum() and _believable(keys, ways):
+        return _stacked(ways)
+    proven = _stacked([way for way in ways if way.proven])
+    # A few look-alikes, such as two buttons, do not make a duplicate.
+    fewest = min(sum(len(stroke.indices) for stroke in own) for own in strokes)
+    return proven if len(proven) > MOSTLY * fewest else proven[:0]

@@ -14,7 +14,7 @@ from inktween.lines import Lines, as_complex, as_points, lengths, read_at
 from inktween.motion import Pair, Tracks, progress
 
 # Each round: how far apart lines still attract each other, and over how much line the pull spreads.
-ROUNDS = ((10.0, 16.0), (7.0, 16.0), (5.0, 6.0), (3.5, 6.0), (2.5, 2.5), (2.0, 2.5))
+ROUNDS = ((10.0, 16.0), (6.0, 16.0), (4.0, 4.0), (2.5, 4.0), (2.0, 4.0))
 COINCIDE = 1.2  # Lines this close at the midpoint are one line.
 SAME_MOTION = 30.0  # Lines whose travel differs by more only happen to meet.
 FIXED = 1e4  # The weight of a point that must not be moved.

@@ -25,6 +25,8 @@ Smoother = Callable[[Floats], Floats]
 def find_joins(lines: Lines) -> Ints:
     """(J, 2) each line end, and the nearest point of every line that it touches."""
     ends = np.unique(lines.ends)
+    if not len(ends):
+        return np.empty((0, 2), np.intp)
     distance, near = cKDTree(lines.points).query(lines.points[ends], 8, distance_upper_bound=TOUCH)
     row, column = np.nonzero(np.isfinite(distance))
     end, host = ends[row], near[row, column]

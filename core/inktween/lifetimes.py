@@ -12,10 +12,8 @@ from inktween.motion import FADE, LASTING, Tracks
 
 SHORT_LAPSE = 9.0  # A shorter stretch with no partner, between shared ones, counts as shared.
 CHANCE_MEETING = 7.0  # A shorter shared stretch, between others, is only a crossing.
-PEN_SPEED, SWEEP = (
-    250.0,
-    0.6,
-)  # A line is drawn off at this many pixels a gap, within this share of it.
+PEN_SPEED = 300.0  # A line is drawn off at this many pixels a gap,
+SWEEP = 0.6  # but within this share of the gap.
 TORN = 3.0  # A line stretched by more than this has been pulled between two parts.
 
 
@@ -56,31 +54,26 @@ def _remoteness(lines: Lines, runs: Runs) -> Floats:
     return np.select([opens & closes, opens, closes], [outward, 1 - share, share], 1 - outward)
 
 
+def _drawn_off(lines: Lines, runs: Runs, foreseen: Floats) -> Floats:
+    """(P,) lifetimes: as the matcher foresees them, or else swept along each run around halfway."""
+    expected = foreseen + np.clip((foreseen - 0.85) / 0.15, 0, 1) * (0.5 - foreseen)
+    starts, lone = runs.offsets[:-1], runs.opens & runs.closes
+    # A line that stands alone draws the eye, so it is always swept, and slowly.
+    expected = np.where(lone[runs.owners], lines.per_line(expected)[lines.owners], expected)
+    order = np.maximum.reduceat(expected, starts) - np.minimum.reduceat(expected, starts)
+    sweep = np.minimum(runs.lengths * (1 + lone) / PEN_SPEED, SWEEP) - order
+    sweep = np.maximum(sweep, 0.1)[runs.owners]
+    return expected.clip(sweep / 2, 1 - sweep / 2) + sweep * (0.5 - _remoteness(lines, runs))
+
+
 def schedule(tracks: Tracks) -> Tracks:
     """Tracks with a lifetime for every point that the other key lacks."""
     lines = tracks.lines
     if not len(lines.points):
         return tracks
     shared = _tidied(lines, tracks.shared)
-    runs = Runs.of(lines, shared)
-    expected = tracks.lifetimes + np.clip((tracks.lifetimes - 0.85) / 0.15, 0, 1) * (
-        0.5 - tracks.lifetimes
-    )
-    # Where the matcher foresees no order of leaving, the line is drawn off toward what holds it.
-    latest, earliest = (
-        pick.reduceat(expected, runs.offsets[:-1]) for pick in (np.maximum, np.minimum)
-    )
-    speed = np.where(
-        runs.opens & runs.closes, PEN_SPEED / 2, PEN_SPEED
-    )  # A lone line draws the eye.
-    sweep = np.maximum(np.minimum(runs.lengths / speed, SWEEP) - (latest - earliest), 0.1)[
-        runs.owners
-    ]
-    expected = expected.clip(sweep / 2, 1 - sweep / 2)
-    lifetimes = expected + sweep * (0.5 - _remoteness(lines, runs))
+    lifetimes = _drawn_off(lines, Runs.of(lines, shared), tracks.lifetimes)
     stretch = Lines(tracks.middles, lines.offsets).masses / lines.masses
-    lifetimes = np.where(
-        stretch > TORN, np.minimum(lifetimes, 1 / np.maximum(stretch, 1)), lifetimes
-    )
-    lifetimes = np.where(shared, LASTING, np.clip(lifetimes, FADE, 1 - FADE))
+    lifetimes = np.minimum(lifetimes, np.where(stretch > TORN, 1 / stretch, 1))
+    lifetimes = np.where(shared, LASTING, lifetimes.clip(FADE, 1 - FADE))
     return replace(tracks, shared=shared, lifetimes=lifetimes)

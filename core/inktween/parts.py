@@ -12,7 +12,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from inktween.arrays import Array, Floats, Ints
-from inktween.fields import local_fit
+from inktween.fields import carried_knots, local_fit
 from inktween.graph import LineGraph
 from inktween.lines import Lines, as_complex, as_points, lengths
 from inktween.matching.learned import Sample
@@ -26,6 +26,7 @@ SLACK, STRAIN = (
 )  # Samples move as one within this many pixels, plus this share of their gap.
 WINDOW, LOYALTY = 6, 1.2  # points either way that vote on a point's part, and its own extra say
 REACH = 4.0  # A sure line keeps its shape over this length; a doubtful one over more.
+BESIDE = 8.0  # A follower this far from its guide's lines trusts them by half.
 TURN_REACH = 20.0  # How a line turns is averaged over this length.
 
 
@@ -66,9 +67,26 @@ def spread(tracks: Tracks, sample: Sample, graph: LineGraph) -> Tracks:
     graph = graph.parted(as_points(poses[-1] - poses[0]))
     lifetimes, confidence = graph.smoother(REACH)(opinions).T
 
-    trust = np.clip(confidence, 0.05, 1)
-    turns = graph.similarity(poses, TURN_REACH, trust)
-    # Doubtful samples disagree, and their mean would shrink the line.
-    turns *= np.maximum(np.abs(turns), 0.1) ** (np.minimum(2 * trust[graph.edges[:, 0]], 1) - 1)
-    knots = graph.reshaped(poses, turns * (graph.difference @ points), REACH / trust)
+    knots = steadied(poses, graph, confidence)
     return replace(tracks, knots=knots, lifetimes=lifetimes, confidence=confidence)
+
+
+def steadied(poses: Array, graph: LineGraph, trust: Floats) -> Floats:
+    """(K, P, 2) the complex `poses`, nearer the drawn shape the less they are trusted."""
+    trust = np.clip(trust, 0.05, 1)
+    turns = graph.similarity(poses, TURN_REACH, trust)
+    # Doubtful poses disagree, and their mean would shrink the line.
+    turns *= np.maximum(np.abs(turns), 0.1) ** (np.minimum(2 * trust[graph.edges[:, 0]], 1) - 1)
+    edges = turns * (graph.difference @ as_complex(graph.lines.points))
+    return graph.reshaped(poses, edges, REACH / trust)
+
+
+def follow(tracks: Tracks, guide: Tracks, side: int, graph: LineGraph) -> Tracks:
+    """Tracks that go with a guide's lines where they lie under them, and smoothly in between."""
+    points = tracks.lines.points
+    if not (len(points) and len(guide.places)):
+        return tracks
+    trust = 1 / (1 + (cKDTree(guide.lines.points).query(points)[0] / BESIDE) ** 2)
+    knots = carried_knots(guide, side, points)
+    steady = steadied(as_complex(knots), graph, trust)
+    return replace(tracks, knots=steady + trust[:, None] * (knots - steady))

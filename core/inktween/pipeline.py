@@ -10,9 +10,9 @@ from inktween import paths
 from inktween.affine import as_one_body, the_short_way
 from inktween.arrays import Floats
 from inktween.bridging import bridge
-from inktween.fields import carried_knots
 from inktween.fusion import find_partners, fuse
 from inktween.graph import LineGraph
+from inktween.joins import rejoin
 from inktween.lifetimes import schedule
 from inktween.lines import Lines
 from inktween.matching.learned import matches_of, predict
@@ -22,7 +22,7 @@ from inktween.motion import NO_MATCHES, Matches, Motion, Pair
 from inktween.networks.refining import refine_motion
 from inktween.occlusion import occlude
 from inktween.options import Options
-from inktween.parts import spread
+from inktween.parts import follow, spread
 from inktween.pins import NO_PINS, Pins
 from inktween.steering import Pinning
 from inktween.twins import Twins
@@ -63,16 +63,19 @@ def _estimate(twins: Twins, pins: Pins, options: Options) -> Motion:
     tracks = pinning.obey(twins.restore(tracks))
     if not (twins.explain_all or len(pins.ends)):
         tracks = the_short_way(tracks, twins.moving)
-    if body := as_one_body(tracks, twins.moving, certain=twins.explain_all, turning=turning):
-        motion = _finished(twins.hold(pinning.obey(body)), twins, matches)
-        return replace(motion, tracks=occlude(motion.tracks, graphs, pins))
-    if not turning:
-        tracks = paths.straight(tracks)
+    body = as_one_body(tracks, twins.moving, certain=twins.explain_all, turning=turning)
+    if body:
+        tracks = body
     else:
-        tracks = twins.hold(paths.arcs(tracks, graphs, predicted=_is_learned(twins, options)))
-    tracks = fuse(pinning.obey(tracks), graphs, twins.free)
+        predicted = _is_learned(twins, options)
+        tracks = (
+            paths.arcs(tracks, graphs, predicted=predicted) if turning else paths.straight(tracks)
+        )
+        tracks = fuse(pinning.obey(twins.hold(tracks)), graphs, twins.free)
+        first, last = map(rejoin, tracks, (0, 1), graphs, twins.free)
+        tracks = first, last
     motion = _finished(pinning.obey(tracks), twins, matches)
-    if turning and options.model != "none" and not twins.explain_all:
+    if turning and options.model != "none" and not (body or twins.explain_all):
         motion = refine_motion(motion, options)
     return replace(motion, tracks=occlude(twins.hold(pinning.obey(motion.tracks)), graphs, pins))
 
@@ -102,18 +105,16 @@ def _match(
 def follow_motion(first: Lines, last: Lines, guide: Motion, marks: Marks | None = None) -> Motion:
     """The motion of lines that move with a guide instead of being matched, such as flat fills."""
     twins = Twins.find((first, last), marks, NO_PINS)
-    carried0, carried1 = (
-        replace(own, knots=carried_knots(guide.tracks[side], side, own.lines.points))
+    graphs = [LineGraph.of(own.lines) for own in twins.tracks]
+    followers = [
+        replace(
+            follow(own, guide.tracks[side], side, graphs[side]),
+            confidence=own.confidence + guide.confidence,
+        )
         for side, own in enumerate(twins.tracks)
-    )
-    tracks = twins.restore((carried0, carried1))
-    if all(mask.any() for mask in twins.free):
-        tracks = fuse(tracks, [LineGraph.of(own.lines) for own in tracks], twins.free)
-    motion = _finished(tracks, twins, NO_MATCHES)
-    first_tracks, last_tracks = (
-        replace(own, confidence=own.confidence.clip(min=guide.confidence)) for own in motion.tracks
-    )
-    return replace(motion, tracks=(first_tracks, last_tracks))
+    ]
+    tracks = twins.restore((followers[0], followers[1]))
+    return _finished(fuse(tracks, graphs, twins.free), twins, NO_MATCHES)
 
 
 def _finished(tracks: Pair, twins: Twins, matches: Matches) -> Motion:

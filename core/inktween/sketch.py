@@ -17,7 +17,7 @@ def line_pixels(lines: Lines) -> Ints:
 
 def one_per_cell(points: Floats | Ints, size: float) -> Ints:
     """Indices of the first point in each occupied square of a grid, in reading order."""
-    cells = ((points - points.min(axis=0)) // size).astype(np.int64)
+    cells = ((points - points.min(axis=0, initial=2**30)) // size).astype(np.int64)
     return np.unique(cells[:, 1] << 32 | cells[:, 0], return_index=True)[1]
 
 

@@ -107,6 +107,18 @@ def test_joins_stay_joined(seed):
         assert np.sum(np.array(gaps) > 1) == 4  # the hands and feet
 
 
+def test_an_end_that_slides_along_a_line_stays_on_it(seed):
+    rng = np.random.default_rng(seed)
+    keys = []
+    for angle in (0.1 * seed, 0.1 * seed + 0.45):
+        root = PIVOT + turned([120, 0], angle)
+        stalk = np.array([root, root + turned([170, 0], 0.3 * angle), root + np.array([230, -90])])
+        keys.append([redrawn(ellipse(PIVOT, 120, 200), rng, 4), redrawn(stalk, rng)])
+    for t in TIMES:
+        ring, stalk = frame(gap(*keys), t)
+        assert misses([stalk[:1]], [ring])[0] < 1
+
+
 def test_limbs_never_double(seed):
     filled = gap(character(seed, -1), character(seed, 1.5, take=1))
     for t in TIMES:

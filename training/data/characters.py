@@ -103,9 +103,8 @@ class Model:
             for _ in range(rng.poisson(trinkets * min(girth / size * 25, 2))):
                 way = rng.normal(size=3)
                 spot = start + rng.random() * (end - start) + 0.8 * girth * way / lengths(way)
-                tip: Floats = spot + girth * (
-                    way / lengths(way) + rng.normal(size=3) / 2
-                ) * rng.exponential(0.7)
+                lean: Floats = way / float(lengths(way)) + rng.normal(size=3) / 2
+                tip = spot + girth * lean * rng.exponential(0.7)
                 parts.append((bone, *_solid(rng, spot, tip, girth * rng.uniform(0.15, 0.5))))
         starts = offsets_of([len(vertices) for _, vertices, _ in parts])
         bones = np.repeat([bone for bone, _, _ in parts], np.diff(starts))

@@ -1,0 +1,51 @@
+"""Keeping an end on the line that it touches in both keys, also while it slides along it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from inktween.arrays import Floats, Ints, Mask
+from inktween.graph import LineGraph
+from inktween.lines import Lines, lengths, read_at
+from inktween.motion import Tracks
+
+ARRIVED = 4.0  # An end that comes this near a line in the other key touches it there.
+STRAYED = 12.0  # One that gets farther from every line on the way was not joined after all.
+EASE = 24.0  # The correction dies away over this much line.
+
+
+def _offsets(lines: Lines, ends: Ints) -> Floats:
+    """(J, 2) from each end to the closest spot on another line; far if none is near."""
+    tree = cKDTree(lines.points, balanced_tree=False, compact_nodes=False)
+    near = tree.query(lines.points[ends], 12)[1].clip(max=len(lines.points) - 1)
+    foreign = lines.owners[near] != lines.owners[ends, None]
+    spots = lines.project(lines.points[ends], near[np.arange(len(ends)), foreign.argmax(axis=1)])
+    offsets = read_at(lines.points, spots) - lines.points[ends]
+    return np.where(foreign.any(axis=1)[:, None], offsets, 2 * STRAYED)
+
+
+def rejoin(tracks: Tracks, side: int, graph: LineGraph, free: Mask) -> Tracks:
+    """Tracks whose joined ends are as near their lines at every time as in their own key."""
+    lines, ends = tracks.lines, np.unique(graph.edges[graph.is_join, 0])
+    ends = ends[free[ends]]
+    if not len(ends):
+        return tracks
+    offsets = np.array([_offsets(Lines(knot, lines.offsets), ends) for knot in tracks.knots])
+    gaps = lengths(offsets)
+    joined = (gaps[[0, -1]].max(axis=0) < ARRIVED) & (gaps.max(axis=0) < STRAYED)
+    excess = np.clip(1 - gaps[-side] / np.maximum(gaps, 1e-9), 0, 1) * joined
+    joins = graph.edges[graph.is_join]
+    mutual = np.isin(ends, joins[np.isin(joins[:, 1], ends), 0])
+    excess /= 1 + mutual  # Two ends that touch each other each go half way.
+    pulls = np.zeros_like(tracks.knots)
+    pulls[1:-1, ends] = (offsets * excess[..., None])[1:-1]
+    travelled, knots = np.cumsum(lines.steps) - lines.steps, tracks.knots.copy()
+    tips = lines.ends.reshape(2, -1)[:, lines.owners]
+    reach = np.minimum(travelled[tips[1]] - travelled[tips[0]], EASE) + 1e-9
+    for tip in tips:
+        share = np.clip(1 - np.abs(travelled - travelled[tip]) / reach, 0, 1) ** 2
+        knots += share[:, None] * pulls[:, tip]
+    return replace(tracks, knots=knots)
