@@ -15,7 +15,8 @@ JITTER = 0.04  # Unevenness of steps above which a hand's tremor identifies a st
 RESHAPED = 0.5  # The most distortion that a copy with no such fingerprint may have.
 UNLIKE = 10.0  # The cost of strokes whose tremors differ.
 MOSTLY = 0.7  # The share of a duplicate's points that must carry its fingerprints.
-NEAREST, TRIED = 3, 6  # Strokes to compare with each, and pairs to try before giving up.
+NEAREST = 3  # strokes to compare with each
+SHORT = 5  # points
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def _compare(original: _Stroke, copy: _Stroke, order: Ints) -> _Pairing:
     marks = original.marks
     # A ramp or a taper is common to many strokes; only an irregular profile is a fingerprint.
     proven = bool(
-        len(marks) > 5
+        len(marks) > SHORT
         and (np.abs(marks - copy.marks[order]) <= 1e-4 * marks).all()
         and np.count_nonzero(
             np.diff(np.sign((np.diff(marks, 2) / (marks.max() + 1e-30)).round(4))) ** 2 == 4
@@ -158,16 +159,19 @@ def copied_points(
             by_count.setdefault(len(stroke.indices), ([], []))[side].append(stroke)
     balanced = all(len(originals) == len(copies) for originals, copies in by_count.values())
     drift = complex(as_complex(keys[1].points.mean(axis=0) - keys[0].points.mean(axis=0)))
+    # A few look-alikes, such as two buttons, do not make a duplicate.
+    needed = MOSTLY * min(sum(len(stroke.indices) for stroke in own) for own in strokes)
+    # The points that may yet be proven. Only a long stroke can carry a fingerprint.
+    hope = sum(count * min(map(len, group)) for count, group in by_count.items() if count > SHORT)
     ways: list[_Pairing] = []
-    for count in sorted(by_count, reverse=True):
-        # Strokes drawn afresh share point counts only by chance, so give up if the longest do.
-        if not balanced and len(ways) >= TRIED and not any(way.proven for way in ways):
+    for count, (originals, copies) in sorted(by_count.items(), reverse=True):
+        if not balanced and hope <= needed:
             break
-        if all(by_count[count]):
-            ways += _pair_group(*by_count[count], drift)
+        if originals and copies:
+            found = _pair_group(originals, copies, drift)
+            hope -= count * sum(not way.proven for way in found) * (count > SHORT)
+            ways += found
     if ways and balanced and len(ways) == free[0].sum() and _believable(keys, ways):
         return _stacked(ways)
     proven = _stacked([way for way in ways if way.proven])
-    # A few look-alikes, such as two buttons, do not make a duplicate.
-    fewest = min(sum(len(stroke.indices) for stroke in own) for own in strokes)
-    return proven if len(proven) > MOSTLY * fewest else proven[:0]
+    return proven if len(proven) > needed else proven[:0]

@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.sparse.linalg import splu
 from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
 
 from inktween.arrays import Array, Floats, Ints, Mask
 from inktween.lines import Lines, as_complex, as_points, lengths
@@ -18,6 +19,7 @@ from inktween.lines import Lines, as_complex, as_points, lengths
 TOUCH = 2.2  # An end this close to another line's point is joined to it.
 JOIN_SLACK = 5.0  # A join whose sides part by much more is an overlap, not a joint.
 SHORTEST = 0.1  # Edges count as at least this long; joins as exactly this long.
+MOST_ROUTED = 64  # More places than this lie so close that straight distances serve.
 
 Smoother = Callable[[Floats], Floats]
 
@@ -109,19 +111,22 @@ class LineGraph:
         )
         return as_points(poses) + moves.reshape(len(forces), -1, 2).swapaxes(0, 1)
 
-    def distances(self, place: Floats) -> Floats:
-        """(P,) how far each point is from a place, along the lines. Gaps are crossed at a cost."""
-        points = self.lines.points
-        count = len(points)
+    def distances(self, places: Floats) -> Floats:
+        """(P, N) how far each point is from each place, along the lines; gaps cost more."""
+        points, count = self.lines.points, len(self.lines.points)
+        direct = cdist(points, places)
+        direct -= direct.min(axis=0)
+        if not 0 < len(places) <= MOST_ROUTED:
+            return direct
         gap, near = cKDTree(points).query(points, 8, distance_upper_bound=12)
         row, column = np.nonzero(np.isfinite(gap))
-        direct = lengths(points - place)
-        # An extra node stands for the place. It reaches the lines around it cheaply, others dearly.
-        starts = np.concatenate([self.edges[:, 0], np.full(count, count)])
-        stops = np.concatenate([self.edges[:, 1], np.arange(count)])
-        costs = np.concatenate([1 / self.stiffness, 4 * (direct - direct.min()) + 1e-6])
-        shape = (count + 1, count + 1)
-        along = sparse.csr_matrix((costs, (starts, stops)), shape)
-        hops = sparse.csr_matrix((3 * gap[row, column], (row, near[row, column])), shape)
+        along = sparse.csr_matrix((1 / self.stiffness, self.edges.T), (count, count))
+        along = along.maximum(along.T)
+        hops = sparse.csr_matrix((3 * gap[row, column], (row, near[row, column])), along.shape)
         network = along + hops - hops.multiply(along.astype(bool))
-        return dijkstra(network, directed=False, indices=count)[:count]
+        # Extra nodes stand for the places. They reach the lines around them cheaply, others dearly.
+        nowhere = sparse.csr_matrix((count, len(places)))
+        blocks = [[network, nowhere], [sparse.csr_matrix(4 * direct.T + 1e-6), None]]
+        return dijkstra(sparse.bmat(blocks, "csr"), indices=count + np.arange(len(places))).T[
+            :count
+        ]

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from inktween.arrays import Floats, Ints
-from inktween.fields import carried_knots
+from inktween.fields import carried_knots, interpolate
 from inktween.graph import LineGraph
 from inktween.lines import as_complex, as_points, lengths
 from inktween.motion import KNOTS, LASTING, Motion, Pair, Tracks
@@ -45,18 +45,18 @@ def _corrected(tracks: Tracks, side: int, paths: Floats, distances: Floats, piec
     places, own = paths[-side], tracks.lines.points
     misses = paths - carried_knots(tracks, side, places)
     reach = np.clip(1.5 * lengths(misses).max(axis=0), LEAST_REACH, MOST_REACH)
-    influence = np.exp(-((distances / reach) ** 2))
+    # Pins that reached far past each other would pull hard in opposite ways.
+    between = distances[distances.argmin(axis=0)] + np.diag(np.full(len(places), np.inf))
+    reach = np.minimum(reach, 1.5 * between.min(axis=0) + 4)
+    influence = np.exp(-((distances / reach) ** 2)) * (distances < 4 * reach)
     # A small, separate shape moves whole.
     least = np.full((pieces.max() + 1, len(places)), np.inf)
     np.minimum.at(least, pieces, influence)
     pinned = pieces[:, None] == pieces[distances.argmin(axis=0)]
     influence += (1 - influence) * pinned * np.clip(least[pieces] / 0.1 - 1, 0, 1)
     # How much of each pin's influence arrives at every pin: solving for that makes all exact.
-    probes = np.zeros((len(places), len(own), 2))
-    probes[..., 0] = influence.T
-    felt = carried_knots(replace(tracks, knots=np.concatenate([[own], own + probes])), 0, places)
-    felt = (felt[1:] - places)[..., 0].T
-    amounts = np.linalg.solve(felt.T @ felt + 1e-5 * np.eye(len(places)), felt.T @ misses)
+    felt = interpolate(own, as_points(influence.T), places)[..., 0].T
+    amounts = np.linalg.solve(felt.T @ felt + 1e-4 * np.eye(len(places)), felt.T @ misses)
     nearness = np.exp(-((distances.min(axis=1) / LEAST_REACH) ** 2))
     return replace(
         tracks,
@@ -70,10 +70,7 @@ class Pinning:
 
     def __init__(self, graphs: Sequence[LineGraph], pins: Pins) -> None:
         self.pins, self.graphs = pins, graphs
-        self.distances = [
-            np.array([graph.distances(place) for place in pins.ends[:, side]]).T
-            for side, graph in enumerate(graphs)
-        ]
+        self.distances = [graph.distances(pins.ends[:, side]) for side, graph in enumerate(graphs)]
 
     def obey(self, tracks: Pair) -> Pair:
         """Tracks of both keys that meet every pin."""
@@ -98,7 +95,7 @@ class Steering:
         self.motion, self.side, self.point = motion, side, np.asarray(point, float)
         tracks = motion.tracks[side]
         graph = LineGraph.of(tracks.lines)
-        self.distances, self.pieces = graph.distances(self.point)[:, None], graph.pieces
+        self.distances, self.pieces = graph.distances(self.point[None]), graph.pieces
         self.guess = carried_knots(tracks, side, self.point[None])[:, 0]
 
     def moved(self, target: Floats, middle: Floats | None = None) -> Motion:

@@ -7,6 +7,7 @@ import pytest
 from figures import (
     TIMES,
     UNIT,
+    character,
     distance,
     ellipse,
     frame,
@@ -43,6 +44,14 @@ def test_pins_are_met(seed, model):
     for start, stop in zip(starts, stops, strict=True):
         assert np.linalg.norm(carried(filled, start, 0, 1) - stop) < 0.5
         assert np.linalg.norm(carried(filled, stop, 1, 0) - start) < 0.5
+
+
+@each_model
+def test_hundreds_of_imported_pins_do_no_harm(seed, model):
+    first, last = poses(seed)
+    matches = gap(first, last, model="none").matches
+    filled = gap(first, last, Pins.of(matches.ends[matches.confidence > 0.5]), model=model)
+    assert distance(frame(filled, 0.5), character(seed, 0.5)) < 1.2
 
 
 def two_arms(angles, rng):

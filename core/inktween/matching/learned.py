@@ -16,6 +16,7 @@ from inktween.pins import REJECTION, Pins
 from inktween.sketch import line_pixels, spread_out
 
 POINTS = 384  # for each key
+MOST_PINS = 64  # that the network is told of; later stages meet them all
 FORBIDDEN = 30.0  # What a rejected match loses in score.
 
 
@@ -46,13 +47,14 @@ def _rejected(starts: Floats, stops: Floats, rejected: Floats) -> Floats:
 
 def predict(first: Lines, last: Lines, pins: Pins, device: str) -> tuple[Sample, Sample]:
     canvas = Canvas.fit(first.points, last.points)
+    hints = pins.ends[:: len(pins.ends) // MOST_PINS + 1]
     dots, points = [], []
     for side, lines in enumerate((first, last)):
         fitted = Lines(canvas.from_page(lines.points, side), lines.offsets)
         dots.append(fitted.subdivided(0.75)[0].points)
         pixels = line_pixels(fitted)
         on_lines = dots[side][cKDTree(dots[side]).query(pixels[spread_out(pixels, POINTS)])[1]]
-        points.append(np.concatenate([on_lines, canvas.from_page(pins.ends[:, side], side)]))
+        points.append(np.concatenate([on_lines, canvas.from_page(hints[:, side], side)]))
     known = np.zeros((2, len(points[0]), 3))
     known[:, POINTS:, :2] = (np.array(points[::-1]) - points)[:, POINTS:]
     known[:, POINTS:, 2] = 1

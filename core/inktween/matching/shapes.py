@@ -22,6 +22,7 @@ TURNS = np.radians([-90, -67, -45, -22, 0, 22, 45, 67, 90])
 COARSE, FINE = 14, 4  # spacing of the points that choose, and of those chosen from
 MOST_POINTS = 600  # coarse ones; denser drawings get wider spacing
 CANDIDATES, NEIGHBOURS, ROUNDS = 12, 8, 16
+HEEDED = 3  # Each point heeds this many pins, the nearest.
 AGREEMENT = 9.0  # how far the two directions may differ for a match to be kept
 _SHRINK, _MARGIN = 2, 72  # descriptors are read from smaller, padded maps
 
@@ -88,9 +89,14 @@ def _costs(own: _Key, other: _Key) -> tuple[Floats, Floats]:
 def _pin_costs(lines: Lines, points: Floats, shifts: Array, pins: Pins) -> Floats:
     """(N, M) the price of each shift: a point can stray from a pin's only as far as it is away."""
     price = np.zeros(shifts.shape, np.float32)
-    for start, end in pins.ends:
-        along = LineGraph.of(lines).distances(start)[cKDTree(lines.points).query(points)[1], None]
-        stray = np.abs(shifts - as_complex(end - start)) - 0.8 * along - 6
+    on_line = cKDTree(lines.points).query(points)[1]
+    distances = LineGraph.of(lines).distances(pins.ends[:, 0])[on_line]
+    for pin in np.argsort(distances, axis=1)[:, :HEEDED].T:
+        along, (start, end) = (
+            distances[np.arange(len(points)), pin, None],
+            pins.ends[pin].swapaxes(0, 1),
+        )
+        stray = np.abs(shifts - as_complex(end - start)[:, None]) - 0.8 * along - 6
         price += np.clip(stray / 20, 0, 1) * 1.5 * np.exp(-((along / 160) ** 2))
     for start, end in pins.rejected:
         near = lengths(points - start) < REJECTION
