@@ -44,16 +44,17 @@ def measure(case: Case, folder: Path) -> str:
         cold -= times[0] + times[1]
         warm, further = f"{times[0]:.2f}", f"{1000 * times[1]:.0f}" * bool(times[1])
     else:
-        options = [f"--model={case.model}", "-o", folder / "out"]
+        single = case.interface == "blend" and case.files == 1
+        options = [f"--model={case.model}", f"--out={folder / 'out'}" + ".blend" * single]
         if case.interface == "images":
             options += ["-n", str(case.inbetweens)]
         else:
             options += [f"--output={case.output}", f"--jobs={case.jobs}"]
-            options[2] = folder / ("out" if case.files > 1 else "out.blend")
         cold, megabytes, _ = _timed(*python, "inktween", case.interface, *inputs, *options)
     defaults = asdict(Case(case.interface))
     changes = [f"{name} {value}" for name, value in asdict(case).items() if value != defaults[name]]
-    return f"| {case.interface} | {', '.join(changes)} | {cold:.1f} | {warm} | {further} | {megabytes:.0f} |"
+    cells = [case.interface, ", ".join(changes), f"{cold:.1f}", warm, further, f"{megabytes:.0f}"]
+    return f"| {' | '.join(cells)} |"
 
 
 def main() -> None:

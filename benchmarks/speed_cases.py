@@ -125,7 +125,7 @@ def _in_python(case: Case, folder: Path) -> Fill:
         from PIL import Image
 
         first, last = (np.array(Image.open(folder / f"{number}.png")) for number in (key, key + 1))
-        inbetween(first, last, times[1:-1], model=case.model)
+        inbetween(first, last, list(times[1:-1]), model=case.model)
 
     return strokes if case.output == "strokes" else images
 

@@ -11,7 +11,7 @@ from inktween.attributes import Blend, is_blended, retinted
 from inktween.curves import Curve
 from inktween.drawing import Drawing, with_defaults
 from inktween.keys import Key, is_filled
-from inktween.lines import lengths, offsets_of, read_at
+from inktween.lines import flanking, lengths, offsets_of, read_at
 from inktween.motion import Motion, Tracks, knot_weights, progress
 from inktween.plane import Plane
 from inktween.thinning import needed_points
@@ -50,9 +50,7 @@ class _Tracked:
 def _nearest_shared(tracks: Tracks) -> Ints:
     """(P,) the closest shared point on each point's own line; itself if there is none."""
     index, owners = np.arange(len(tracks.shared)), tracks.lines.owners
-    behind = np.maximum.accumulate(np.where(tracks.shared, index, 0))
-    ahead = np.minimum.accumulate(np.where(tracks.shared, index, len(index) - 1)[::-1])[::-1]
-    options = np.stack([behind, ahead])
+    options = flanking(tracks.shared)
     usable = tracks.shared[options] & (owners[options] == owners)
     best = options[np.where(usable, np.abs(options - index), len(index)).argmin(axis=0), index]
     return np.where(usable.any(axis=0), best, index)

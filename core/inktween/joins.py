@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,32 +11,32 @@ from scipy.spatial import cKDTree
 from inktween.arrays import Floats, Ints, Mask
 from inktween.graph import LineGraph
 from inktween.lines import Lines, lengths, read_at
-from inktween.motion import Tracks
+from inktween.motion import Pair, Tracks
 
-ARRIVED = 4.0  # An end that comes this near a line in the other key touches it there.
-STRAYED = 12.0  # One that gets farther from every line on the way was not joined after all.
+STRAYED = 20.0  # An end that gets this far from a join, or from every line, is not joined.
 EASE = 24.0  # The correction dies away over this much line.
 
 
 def _offsets(lines: Lines, ends: Ints) -> Floats:
     """(J, 2) from each end to the closest spot on another line; far if none is near."""
     tree = cKDTree(lines.points, balanced_tree=False, compact_nodes=False)
-    near = tree.query(lines.points[ends], 12)[1].clip(max=len(lines.points) - 1)
+    near = tree.query(lines.points[ends], 20)[1].clip(max=len(lines.points) - 1)
     foreign = lines.owners[near] != lines.owners[ends, None]
     spots = lines.project(lines.points[ends], near[np.arange(len(ends)), foreign.argmax(axis=1)])
     offsets = read_at(lines.points, spots) - lines.points[ends]
     return np.where(foreign.any(axis=1)[:, None], offsets, 2 * STRAYED)
 
 
-def rejoin(tracks: Tracks, side: int, graph: LineGraph, free: Mask) -> Tracks:
-    """Tracks whose joined ends are as near their lines at every time as in their own key."""
-    lines, ends = tracks.lines, np.unique(graph.edges[graph.is_join, 0])
-    ends = ends[free[ends]]
+def _rejoined(tracks: Tracks, side: int, graphs: Sequence[LineGraph], free: Mask) -> Tracks:
+    lines, graph, other = tracks.lines, graphs[side], graphs[1 - side]
+    ends = np.unique(graph.edges[graph.is_join, 0])
+    theirs = cKDTree(other.lines.points[other.edges[other.is_join, 0]])
+    ends = ends[free[ends] & (theirs.query(tracks.knots[side - 1, ends])[0] < STRAYED)]
     if not len(ends):
         return tracks
     offsets = np.array([_offsets(Lines(knot, lines.offsets), ends) for knot in tracks.knots])
     gaps = lengths(offsets)
-    joined = (gaps[[0, -1]].max(axis=0) < ARRIVED) & (gaps.max(axis=0) < STRAYED)
+    joined = gaps.max(axis=0) < STRAYED
     excess = np.clip(1 - gaps[-side] / np.maximum(gaps, 1e-9), 0, 1) * joined
     joins = graph.edges[graph.is_join]
     mutual = np.isin(ends, joins[np.isin(joins[:, 1], ends), 0])
@@ -49,3 +50,8 @@ def rejoin(tracks: Tracks, side: int, graph: LineGraph, free: Mask) -> Tracks:
         share = np.clip(1 - np.abs(travelled - travelled[tip]) / reach, 0, 1) ** 2
         knots += share[:, None] * pulls[:, tip]
     return replace(tracks, knots=knots)
+
+
+def rejoin(tracks: Pair, graphs: Sequence[LineGraph], free: Sequence[Mask]) -> Pair:
+    """Tracks whose joined ends are as near their lines at every time as in their own key."""
+    return _rejoined(tracks[0], 0, graphs, free[0]), _rejoined(tracks[1], 1, graphs, free[1])

@@ -14,6 +14,7 @@ SHORT_LAPSE = 9.0  # A shorter stretch with no partner, between shared ones, cou
 CHANCE_MEETING = 7.0  # A shorter shared stretch, between others, is only a crossing.
 PEN_SPEED = 300.0  # A line is drawn off at this many pixels a gap,
 SWEEP = 0.6  # but within this share of the gap.
+SPARE_RUNS = 8
 TORN = 3.0  # A line stretched by more than this has been pulled between two parts.
 
 
@@ -36,12 +37,19 @@ class Runs:
         return cls(offsets, owners_of(offsets), spans, opens, closes)
 
 
+def _without_short(lines: Lines, mask: Mask, shortest: float) -> Mask:
+    """The mask less its short runs. One at a line's end may be half as long; a whole line stays."""
+    runs = Runs.of(lines, mask)
+    limit = np.where(runs.opens & runs.closes, 0, shortest / (1 + (runs.opens | runs.closes)))
+    return mask & (runs.lengths >= limit)[runs.owners]
+
+
 def _tidied(lines: Lines, shared: Mask) -> Mask:
-    for value, shortest in ((False, SHORT_LAPSE), (True, CHANCE_MEETING)):
-        runs = Runs.of(lines, shared)
-        limit = np.where(runs.opens & runs.closes, 0, shortest / (1 + (runs.opens | runs.closes)))
-        shared = shared ^ ((shared == value) & (runs.lengths < limit)[runs.owners])
-    return shared
+    shared, shortest = ~_without_short(lines, ~shared, SHORT_LAPSE), CHANCE_MEETING
+    while True:  # Unrelated scribbles meet all over, and must not be cut into many strokes.
+        shared, shortest = _without_short(lines, shared, shortest), 2 * shortest
+        if len(Runs.of(lines, shared).lengths) <= 1.5 * len(lines.offsets) + SPARE_RUNS:
+            return shared
 
 
 def _remoteness(lines: Lines, runs: Runs) -> Floats:
@@ -66,13 +74,28 @@ def _drawn_off(lines: Lines, runs: Runs, foreseen: Floats) -> Floats:
     return expected.clip(sweep / 2, 1 - sweep / 2) + sweep * (0.5 - _remoteness(lines, runs))
 
 
+def _in_one_piece(lifetimes: Floats, runs: Runs) -> Floats:
+    """Lifetimes with which no point outlives those between it and what its run hangs from."""
+    index, lone = np.arange(len(lifetimes)), (runs.opens & runs.closes)[runs.owners]
+    longest = np.maximum.reduceat(lifetimes, runs.offsets[:-1])[runs.owners]
+    root = np.maximum.reduceat(index * (lifetimes == longest), runs.offsets[:-1])[runs.owners]
+    kept = []
+    for step, free_end in ((1, runs.opens), (-1, runs.closes)):
+        hanging = np.where(lone, step * index >= step * root, ~free_end[runs.owners])
+        drop = 4 * step * runs.owners  # Each run lies below the last, so its minimum is its own.
+        least = np.minimum.accumulate((np.where(hanging, lifetimes, 2) - drop)[::step])[::step]
+        kept.append(np.where(hanging, least + drop, 0))
+    return np.maximum(*kept)
+
+
 def schedule(tracks: Tracks) -> Tracks:
     """Tracks with a lifetime for every point that the other key lacks."""
     lines = tracks.lines
     if not len(lines.points):
         return tracks
     shared = _tidied(lines, tracks.shared)
-    lifetimes = _drawn_off(lines, Runs.of(lines, shared), tracks.lifetimes)
+    runs = Runs.of(lines, shared)
+    lifetimes = _in_one_piece(_drawn_off(lines, runs, tracks.lifetimes), runs)
     stretch = Lines(tracks.middles, lines.offsets).masses / lines.masses
     lifetimes = np.minimum(lifetimes, np.where(stretch > TORN, 1 / stretch, 1))
     lifetimes = np.where(shared, LASTING, lifetimes.clip(FADE, 1 - FADE))

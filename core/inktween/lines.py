@@ -29,6 +29,15 @@ def ranges(starts: Ints, counts: Ints) -> Ints:
     return np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], counts)
 
 
+def flanking(mask: Mask) -> Ints:
+    """(2, N) the nearest set index behind each element, and ahead; or else the array's end."""
+    index = np.arange(len(mask))
+    behind = np.maximum.accumulate(np.where(mask, index, 0))
+    return np.stack(
+        [behind, np.minimum.accumulate(np.where(mask, index, len(mask) - 1)[::-1])[::-1]]
+    )
+
+
 def lengths(vectors: Floats) -> Floats:
     return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
 

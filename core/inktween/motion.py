@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -135,6 +135,16 @@ class Motion:
         masses = np.concatenate([own.lines.masses for own in self.tracks])
         trust = np.concatenate([own.confidence * (1 + own.shared) / 2 for own in self.tracks])
         return float(np.clip(masses @ trust / max(masses.sum(), 1e-9), 0, 1))
+
+    def mapped(self, move: Callable[[Floats], Floats]) -> Motion:
+        """The same motion in other coordinates; `move` takes and gives (..., 2) points."""
+        first, last = (
+            replace(
+                own, lines=Lines(move(own.lines.points), own.lines.offsets), knots=move(own.knots)
+            )
+            for own in self.tracks
+        )
+        return Motion((first, last), replace(self.matches, ends=move(self.matches.ends)))
 
     def shown(self, t: float) -> tuple[Floats, Floats]:
         """How fully each key's points are drawn at `t`, in 0..1.

@@ -72,8 +72,7 @@ def _estimate(twins: Twins, pins: Pins, options: Options) -> Motion:
             paths.arcs(tracks, graphs, predicted=predicted) if turning else paths.straight(tracks)
         )
         tracks = fuse(pinning.obey(twins.hold(tracks)), graphs, twins.free)
-        first, last = map(rejoin, tracks, (0, 1), graphs, twins.free)
-        tracks = first, last
+        tracks = rejoin(tracks, graphs, twins.free)
     motion = _finished(pinning.obey(tracks), twins, matches)
     if turning and options.model != "none" and not (body or twins.explain_all):
         motion = refine_motion(motion, options)

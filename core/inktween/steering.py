@@ -11,7 +11,7 @@ from inktween.arrays import Floats, Ints
 from inktween.fields import carried_knots, interpolate
 from inktween.graph import LineGraph
 from inktween.lines import as_complex, as_points, lengths
-from inktween.motion import KNOTS, LASTING, Motion, Pair, Tracks
+from inktween.motion import KNOTS, LASTING, Motion, Pair, Tracks, progress
 from inktween.pins import Pins
 
 LEAST_REACH, MOST_REACH = 25.0, 160.0  # How much line a correction moves, growing with its size.
@@ -44,7 +44,8 @@ def _corrected(tracks: Tracks, side: int, paths: Floats, distances: Floats, piec
     """Tracks that carry N places along `paths` (K, N, 2), given their `distances` (P, N)."""
     places, own = paths[-side], tracks.lines.points
     misses = paths - carried_knots(tracks, side, places)
-    reach = np.clip(1.5 * lengths(misses).max(axis=0), LEAST_REACH, MOST_REACH)
+    bends = lengths(misses - progress(side) * misses[side - 1]).max(axis=0)
+    reach = np.clip(1.5 * lengths(misses[side - 1]), LEAST_REACH, MOST_REACH) + 2 * bends
     # Pins that reached far past each other would pull hard in opposite ways.
     between = distances[distances.argmin(axis=0)] + np.diag(np.full(len(places), np.inf))
     reach = np.minimum(reach, 1.5 * between.min(axis=0) + 4)

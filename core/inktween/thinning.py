@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from inktween.arrays import Floats, Mask
-from inktween.lines import lengths
+from inktween.lines import flanking, lengths
 
 TOLERANCE = 0.3  # pixels
 
@@ -15,10 +15,9 @@ def needed_points(shapes: Floats, kept: Mask, budget: int) -> Mask:
 
     `shapes` (K, P, D) holds the lines in several poses. Every line's ends are already kept.
     """
-    kept, index = kept.copy(), np.arange(len(kept))
+    kept = kept.copy()
     while budget > 0:
-        behind = np.maximum.accumulate(np.where(kept, index, 0))
-        ahead = np.minimum.accumulate(np.where(kept, index, len(kept))[::-1])[::-1]
+        behind, ahead = flanking(kept)
         open_ = np.flatnonzero(~kept)
         start = shapes[:, behind[open_]]
         chords, arms = shapes[:, ahead[open_]] - start, shapes[:, open_] - start

@@ -128,6 +128,29 @@ def test_any_plane_and_scale_give_the_same_drawing(scale):
     assert distance(strokes_of(back), frame(gap(*keys), 0.5)) < 0.5
 
 
+def test_a_small_character_on_a_large_background_changes_nothing():
+    first, last = poses(0)
+    scenery = drawing([ellipse((360, 360), 2500, 200)])
+    alone = frame(gap(first, last), 0.5)
+    staged = StrokeGap([scenery, drawing(first)], [scenery, drawing(last)]).at(0.5)
+    np.testing.assert_array_equal(staged[0].positions, scenery.positions)
+    assert distance(strokes_of(staged[1]), alone) < 0.5
+
+
+def test_unrelated_scribbles_stay_light():
+    rng = np.random.default_rng(0)
+    first, last = (
+        [
+            360 + np.cumsum(np.cumsum(rng.normal(size=(120, 2)), axis=0).clip(-6, 6), axis=0)
+            for _ in range(20)
+        ]
+        for _ in range(2)
+    )
+    for t in (0.3, 0.5):
+        result = gap(first, last).at(t)[0]
+        assert result.stroke_count <= 50 and len(result.positions) <= 2 * 20 * 120
+
+
 def test_depth_is_carried_and_interpolated():
     first, last = (drawing(lines) for lines in poses(2))
     last = replace(last, positions=last.positions + np.float32([0, 2, 0]))

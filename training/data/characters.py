@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from inktween.arrays import Floats, Ints
+from inktween.arrays import Array, Floats, Ints
 from inktween.lines import lengths, offsets_of
 from scipy import sparse
 from scipy.spatial.transform import Rotation
@@ -101,10 +101,11 @@ class Model:
             girth = min(girth * stout * rng.uniform(0.8, 1.25), 0.25 * size) + 0.004 * size
             parts.append((bone, *_solid(rng, start, end, girth)))
             for _ in range(rng.poisson(trinkets * min(girth / size * 25, 2))):
-                way = rng.normal(size=3)
-                spot = start + rng.random() * (end - start) + 0.8 * girth * way / lengths(way)
-                lean: Floats = way / float(lengths(way)) + rng.normal(size=3) / 2
-                tip = spot + girth * lean * rng.exponential(0.7)
+                way: Array = rng.normal(size=3)
+                way /= lengths(way)
+                spot: Array = start + rng.random() * (end - start) + 0.8 * girth * way
+                lean: Array = way + rng.normal(size=3) / 2
+                tip = spot + lean * (girth * rng.exponential(0.7))
                 parts.append((bone, *_solid(rng, spot, tip, girth * rng.uniform(0.15, 0.5))))
         starts = offsets_of([len(vertices) for _, vertices, _ in parts])
         bones = np.repeat([bone for bone, _, _ in parts], np.diff(starts))

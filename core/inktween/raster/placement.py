@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -117,9 +117,4 @@ class Placement:
         return Lines(self.points(lines.points), lines.offsets)
 
     def motion(self, motion: Motion) -> Motion:
-        first, last = (
-            replace(tracks, lines=self.lines(tracks.lines), knots=self.points(tracks.knots))
-            for tracks in motion.tracks
-        )
-        matches = replace(motion.matches, ends=self.points(motion.matches.ends))
-        return replace(motion, tracks=(first, last), matches=matches)
+        return motion.mapped(self.points)
