@@ -56,3 +56,9 @@ def figure(seed, pose, size=360):
     """A line drawing on white."""
     lines = Lines.of([line * size / 720 for line in character(seed, pose, take=round(10 * pose))])
     return np.rint(255 - 255 * rasterize(lines, (size, size))).astype(np.uint8)
+
+
+def keys(seed, size=360):
+    """Two poses that disagree about one long scar, which gives the networks work to do."""
+    ends = (size // 4,) * 2, (3 * size // 4,) * 2
+    return figure(seed, 0, size), cv2.line(figure(seed, 1, size), *ends, 0, 1, cv2.LINE_AA)

@@ -6,7 +6,7 @@ from functools import cache
 import cv2
 import numpy as np
 import pytest
-from cartoon import figure
+from cartoon import keys
 from inktween.lines import Lines
 from inktween.metrics import line_scores
 from inktween.motion import KNOTS, Tracks
@@ -26,11 +26,7 @@ both_models = pytest.mark.parametrize("model", ["refine", "sain"])
 
 @cache
 def gap(seed=0, size=360):
-    """The keys disagree about one long scar, so that the networks have something to decide."""
-    last = cv2.line(
-        figure(seed, 1, size), (size // 4,) * 2, (3 * size // 4,) * 2, 0, 1, cv2.LINE_AA
-    )
-    return ImageGap(figure(seed, 0, size), last, None, Options(model="none"))
+    return ImageGap(*keys(seed, size), None, Options(model="none"))
 
 
 def finished(model, times, seed=0, withheld=(), size=360):
@@ -92,10 +88,10 @@ def test_frames_tend_to_the_keys(model):
 
 @both_models
 def test_tiles_leave_no_seams(model, monkeypatch):
-    whole = finished(model, [0.4], size=760)[1][0]
-    monkeypatch.setattr(finishing, "TILE", 2 * finishing.OVERLAP + 192)
-    assert max(cv2.boundingRect(np.uint8(whole > 0))[2:]) > finishing.TILE
-    assert np.abs(finished(model, [0.4], size=760)[1][0] - whole).max() < 0.02
+    (plain,), (whole,) = finished(model, [0.4], size=800)
+    monkeypatch.setattr(finishing, "TILE", 2 * finishing.OVERLAP + 128)
+    assert max(cv2.boundingRect(np.uint8(whole != plain))[2:]) > finishing.TILE
+    assert np.abs(finished(model, [0.4], size=800)[1][0] - whole).max() < 0.02
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -7,7 +7,7 @@ from itertools import count
 import inktween
 import numpy as np
 import pytest
-from cartoon import clip, figure, write_video
+from cartoon import clip, keys, write_video
 from inktween.cli import main
 from inktween.networks import runtime
 
@@ -99,7 +99,7 @@ def prepared(tmp_path_factory):
 def test_from_a_coloured_clip_to_frames_with_new_weights(prepared, tmp_path, model):
     settings = ["--steps=3", "--batch=1", "--checks=1", "--rate=0.005", "--device=cpu"]
     train.main([model, str(prepared), "-o", str(tmp_path), *settings])
-    keys, weights = (figure(1, 0), figure(1, 1)), str(tmp_path / f"{model}.safetensors")
-    (shipped,) = inktween.inbetween(*keys, [0.5], model=model)
-    (tuned,) = inktween.inbetween(*keys, [0.5], model=model, weights=weights)
+    weights = str(tmp_path / f"{model}.safetensors")
+    (shipped,) = inktween.inbetween(*keys(1), [0.5], model=model)
+    (tuned,) = inktween.inbetween(*keys(1), [0.5], model=model, weights=weights)
     assert 0 < np.abs(tuned.astype(int) - shipped).sum() < 0.3 * (255 - shipped).sum()
