@@ -14,6 +14,7 @@ from inktween.motion import KNOTS, LASTING, Pair, Tracks, progress
 
 LOOSE = 0.1  # Matches this near an affine map, as a share of the drawing's size, may be one.
 FITTED, STEPS = 200, 10  # points to fit, about, and rounds of fitting
+HINGE = 0.08  # A drawing swings about a point no farther outside it, as a share of its size.
 SYMMETRIC = 0.025  # A drawing this near itself upside down, as a share of its size, is symmetric.
 TIGHT = 0.75  # It is one if nearly all lines then land this near the other key's.
 
@@ -115,7 +116,8 @@ def _pivot(points: Floats, mapping: Floats) -> Floats:
     offset = -np.linalg.solve(
         change.T @ change + 1e-6 * np.eye(2), change.T @ (change @ middle + mapping[2])
     )
-    return middle + offset * np.clip(2.2 - 1.6 * lengths(offset) / size, 0, 1)
+    outside = lengths(offset) - ((points - middle) @ offset).max() / (lengths(offset) + 1e-9)
+    return middle + offset * np.clip(1.5 - outside / (HINGE * size), 0, 1)
 
 
 def _affine_paths(points: Floats, mapping: Floats, *, turning: bool) -> Floats:
@@ -158,6 +160,12 @@ def as_one_body(
     return along(0), along(1)
 
 
+def _effort(starts: Floats, ends: Floats) -> float:
+    """Low for a small turn, and for a motion that leaves some part still, as a hinge does."""
+    turn = np.angle(as_complex(starts - starts.mean(axis=0)).conj() @ as_complex(ends))
+    return float(np.log(lengths(ends - starts) + 5).mean() + 0.2 * turn**2)
+
+
 def the_short_way(tracks: Pair, moving: Sequence[Mask]) -> Pair:
     """A drawing that looks the same upside down, like a bar, goes the way that moves it less."""
     points, masses = tracks[1].lines.points[moving[1]], tracks[1].lines.masses[moving[1]]
@@ -165,10 +173,8 @@ def the_short_way(tracks: Pair, moving: Sequence[Mask]) -> Pair:
     misses, opposite = cKDTree(points).query(2 * centre - points)
     starts, ends = tracks[0].knots[[0, -1]][:, moving[0]]
     turned_over = 2 * centre - ends
-    if (
-        np.quantile(misses, 0.9) > SYMMETRIC * np.ptp(points, axis=0).max()
-        or lengths(turned_over - starts).mean() > 0.95 * lengths(ends - starts).mean()
-    ):
+    lopsided = np.quantile(misses, 0.9) > SYMMETRIC * np.ptp(points, axis=0).max()
+    if lopsided or _effort(starts, turned_over) >= _effort(starts, ends):
         return tracks
 
     def toward(side: int, targets: Floats) -> Tracks:

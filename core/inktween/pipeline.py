@@ -47,7 +47,8 @@ def estimate_motion(
     motion = _recent.pop(name, None) or _estimate(
         Twins.find((first, last), marks, pins), pins, options
     )
-    _recent[name] = motion
+    if not options.weights:  # A user's file may be trained further in the meantime.
+        _recent[name] = motion
     if len(_recent) > REMEMBERED:
         del _recent[next(iter(_recent))]
     return motion
@@ -60,9 +61,9 @@ def _estimate(twins: Twins, pins: Pins, options: Options) -> Motion:
     pinning, turning = Pinning(graphs, pins), options.path != "straight"
 
     tracks, matches = _match(twins, graphs, pins, options)
-    tracks = pinning.obey(twins.restore(tracks))
     if not (twins.explain_all or len(pins.ends)):
         tracks = the_short_way(tracks, twins.moving)
+    tracks = pinning.obey(twins.restore(tracks))
     body = as_one_body(tracks, twins.moving, certain=twins.explain_all, turning=turning)
     if body:
         tracks = body

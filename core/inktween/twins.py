@@ -57,9 +57,8 @@ class Twins:
         held = list(held_lines(tracks[0].lines, tracks[1].lines))
         for ends in pins.ends[lengths(pins.ends[:, 1] - pins.ends[:, 0]) > OVERRULED]:
             for side, own in enumerate(tracks):
-                held[side][own.lines.owners[lengths(own.lines.points - ends[side]).argmin()]] = (
-                    False
-                )
+                nearest = lengths(own.lines.points - ends[side]).argmin()
+                held[side][own.lines.owners[nearest]] = False
         copies = copied_points(keys, marks, [~lines for lines in held])
         same = _same_points(keys, held)
         pairs = np.concatenate([same, copies])

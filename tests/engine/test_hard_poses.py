@@ -72,6 +72,16 @@ def test_a_turning_shape_keeps_its_area(seed):
         assert area(*frame(filled, t)) == pytest.approx(area(shape), rel=0.03)
 
 
+def test_a_rolling_wheel_goes_straight(seed):
+    rng = np.random.default_rng(seed)
+    wheel = [redrawn(line, rng) for line in (ellipse((0, 0), 80), np.array([[0, 0], [80, 0]]))]
+    first, middle, last = (
+        [turned(line, 1.4 * t) + np.array([200 + 200 * t, 300]) for line in wheel]
+        for t in (0, 0.5, 1)
+    )
+    assert distance(frame(gap(first, last), 0.5), middle) < 0.5
+
+
 def test_a_squash_stays_between_the_keys_areas(seed):
     rng = np.random.default_rng(seed)
     wide, flat = rng.uniform(140, 170), rng.uniform(55, 70)
