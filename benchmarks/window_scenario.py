@@ -26,10 +26,10 @@ def timed(owner: Any, name: str) -> list[float]:
     durations: list[float] = []
     method: Callable[..., Any] = getattr(owner, name)
 
-    def timing(*arguments: Any) -> Any:
+    def timing(*arguments: Any, **named: Any) -> Any:
         start = time.perf_counter()
         try:
-            return method(*arguments)
+            return method(*arguments, **named)
         finally:
             durations.append(time.perf_counter() - start)
 

@@ -135,7 +135,7 @@ class Stepped:
             return self.execute(context)
         self._work = self.steps(context)
         self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
-        return self._advance(context)
+        return self._advance(context, patient=True)
 
     @reporting
     def modal(self, context: Context, event: Event) -> set[str]:
@@ -147,11 +147,15 @@ class Stepped:
             return result
         return {"PASS_THROUGH"} if self.interruptible else {"RUNNING_MODAL"}
 
-    def _advance(self, context: Context) -> set[str]:
-        deadline = time.perf_counter() + SLICE
+    def _advance(self, context: Context, patient: bool = False) -> set[str]:
+        """A `patient` slice waits for the worker too, so that quick work ends within its click."""
+        deadline = time.perf_counter() + (2 * SLICE if patient else SLICE)
         try:
-            while next(self._work) is not WAITING and time.perf_counter() < deadline:
-                pass
+            while time.perf_counter() < deadline:
+                if next(self._work) is WAITING:
+                    if not patient:
+                        break
+                    time.sleep(0.001)
         except BaseException as end:
             self.cancel(context)
             if isinstance(end, StopIteration):

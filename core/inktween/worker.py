@@ -60,6 +60,7 @@ class Worker:
         self._folder = Path(self._directory.name)
         self._tickets = itertools.count()
         environment = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PYTHONHOME")}
+        environment.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin.
         if not interpreter:
             environment["PYTHONPATH"] = os.pathsep.join(sys.path)
         weights = str(importlib.import_module("inktween.weights").__file__)

@@ -8,6 +8,7 @@ import os
 import shlex
 import shutil
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
 HERE = Path(__file__).parent
@@ -17,7 +18,7 @@ COMMAND = shlex.split(os.environ.get("INKTWEEN_BLENDER", ""))
 class Blender:
     """`folder` gets all that Blender needs, since it may not see this checkout."""
 
-    def __init__(self, folder, zip_for_python):
+    def __init__(self, folder: Path, zip_for_python: Callable[[str], Path]) -> None:
         self.folder = folder
         (folder / "profile").mkdir()
         asked = self.run(
@@ -29,7 +30,7 @@ class Blender:
         )
         assert done.returncode == 0, done.stdout
 
-    def run(self, *arguments):
+    def run(self, *arguments: object) -> subprocess.CompletedProcess[str]:
         return subprocess.run(
             [*COMMAND, *map(str, arguments)],
             cwd=self.folder,
@@ -40,7 +41,7 @@ class Blender:
             timeout=600,
         )
 
-    def play(self, script):
+    def play(self, script: Path) -> tuple[dict[str, str], str]:
         """Each of a script's scenarios with its traceback, empty if it passed; and the log."""
         for each in (script, HERE / "pen.py", HERE.parent / "blender" / "shots.py"):
             shutil.copy(each, self.folder)
