@@ -29,8 +29,8 @@ def gap(seed=0, size=360):
     return ImageGap(*keys(seed, size), None, Options(model="none"))
 
 
-def finished(model, times, seed=0, withheld=(), size=360):
-    study = gap(seed, size).lines.study
+def finished(model, times, seed=0, withheld=()):
+    study = gap(seed).lines.study
     aligned = [study.aligned(t) for t in times]
     frames = finish(aligned, times, study.motion, Options(model=model), withheld)
     return [own.frame for own in aligned], frames
@@ -88,10 +88,15 @@ def test_frames_tend_to_the_keys(model):
 
 @both_models
 def test_tiles_leave_no_seams(model, monkeypatch):
-    (plain,), (whole,) = finished(model, [0.4], size=800)
+    study = gap(0, 720).lines.study
+    aligned = study.aligned(0.4)
+    astray = [replace(aligned, warped1=np.roll(aligned.warped1, (3, 3), (0, 1)))]
+    monkeypatch.setattr(finishing, "TILE", 1024)
+    (whole,) = finish(astray, [0.4], study.motion, Options(model=model))
     monkeypatch.setattr(finishing, "TILE", 2 * finishing.OVERLAP + 128)
-    assert max(cv2.boundingRect(np.uint8(whole != plain))[2:]) > finishing.TILE
-    assert np.abs(finished(model, [0.4], size=800)[1][0] - whole).max() < 0.02
+    assert max(cv2.boundingRect(np.uint8(whole != aligned.frame))[2:]) > finishing.TILE
+    (tiled,) = finish(astray, [0.4], study.motion, Options(model=model))
+    assert np.abs(tiled - whole).max() < 0.02
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -24,7 +24,7 @@ Box = tuple[int, int, int, int]  # left, top, width, height
 
 # Inputs lie on a grid of the picture: a network draws a little differently when that is shifted.
 GRID = {"refine": 16, "sain": 64}
-TILE = 896  # The longest side that a network is given; this bounds the memory.
+TILE = 576  # The longest side that a network is given; this bounds the memory.
 OVERLAP = 128  # What a tile sees beyond the part that is kept: as far as the networks look.
 CONTEXT = 32  # How far the parts of the keys reach beyond a tile.
 DIFFERENT = 0.7  # The keys disagree where their ink differs by this much,

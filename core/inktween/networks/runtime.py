@@ -32,6 +32,7 @@ class OnnxRunner:
     def __init__(self, graph: bytes, name: str, path: Path) -> None:
         settings = onnxruntime.SessionOptions()
         settings.log_severity_level = 4
+        settings.enable_mem_pattern = False  # It doubles the memory, and sizes seldom repeat.
         # Parallel jobs limit their threads by this variable, which ONNX Runtime does not read.
         threads = os.environ.get("OMP_NUM_THREADS", "")
         settings.intra_op_num_threads = int(threads) if threads.isdigit() else 0
