@@ -77,7 +77,7 @@ def _stages(folder: Path) -> Mapping[str, Method]:
     return {
         "No spline: the nearer key": lambda a, b, times: [a if t <= 0.5 else b for t in times],
         "Spline on shape matches (`none`)": partial(inktween.inbetween, model="none"),
-        "Spline on learned matches": _refine_without(folder, "flow", "unet"),
+        "Learned matches, spread by parts": _refine_without(folder, "flow", "unet"),
         "with IFBlocks": _refine_without(folder, "unet"),
         "with UNet": _refine_without(folder, "flow"),
         "with both (`refine`)": partial(inktween.inbetween, model="refine"),

@@ -57,7 +57,7 @@ def _corrected(tracks: Tracks, side: int, paths: Floats, distances: Floats, piec
     influence += (1 - influence) * pinned * np.clip(least[pieces] / 0.1 - 1, 0, 1)
     # How much of each pin's influence arrives at every pin: solving for that makes all exact.
     felt = interpolate(own, as_points(influence.T), places)[..., 0].T
-    amounts = np.linalg.solve(felt.T @ felt + 1e-4 * np.eye(len(places)), felt.T @ misses)
+    amounts = np.linalg.solve(felt.T @ felt + 2e-3 * np.eye(len(places)), felt.T @ misses)
     nearness = np.exp(-((distances.min(axis=1) / LEAST_REACH) ** 2))
     return replace(
         tracks,
