@@ -1,7 +1,7 @@
 """Times every output, model and interface on generated shots, beside the paper-size network.
 
 Each case runs in a process of its own. "Cold" is its first run, from the start of the process;
-"warm" is a second gap in that process. Peak memory needs Linux or macOS.
+"warm" is a second gap in that process. It runs on Linux.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ def _timed(*command: str | Path) -> tuple[float, float, list[float]]:
         _, status, usage = os.wait4(run.pid, 0)
     if status:
         raise SystemExit(f"failed: {command}")
-    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    megabytes = usage.ru_maxrss / 1e3
     return time.perf_counter() - began, megabytes, [float(x) for line in lines for x in line]
 
 
@@ -50,7 +50,10 @@ def measure(case: Case, folder: Path) -> str:
             options += ["-n", str(case.inbetweens)]
         else:
             options += [f"--output={case.output}", f"--jobs={case.jobs}"]
-        cold, megabytes, _ = _timed(*python, "inktween", case.interface, *inputs, *options)
+        confined = ("env", "OMP_NUM_THREADS=1", "taskset", "-c", "0") * case.one_core
+        cold, megabytes, _ = _timed(
+            *confined, *python, "inktween", case.interface, *inputs, *options
+        )
     defaults = asdict(Case(case.interface))
     changes = [f"{name} {value}" for name, value in asdict(case).items() if value != defaults[name]]
     cells = [case.interface, ", ".join(changes), f"{cold:.1f}", warm, further, f"{megabytes:.0f}"]

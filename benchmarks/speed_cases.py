@@ -24,6 +24,7 @@ class Case:
     gaps: int = 1
     files: int = 1
     jobs: int = 1
+    one_core: bool = False
 
 
 CASES = [
@@ -38,7 +39,8 @@ CASES = [
     Case("operator", strokes=2000),
     *(Case("blend", output) for output in ("strokes", "traced", "raster")),
     Case("blend", gaps=200, strokes=20),
-    *(Case("blend", gaps=10, files=4, jobs=jobs) for jobs in (1, 2)),
+    Case("blend", gaps=10, files=4, one_core=True),
+    Case("blend", gaps=10, files=4, jobs=2),
     *(Case("images", pixels=height) for height in (720, 512, 2160)),
     Case("images", inbetweens=23),
 ]
@@ -93,7 +95,7 @@ def _write_blend(case: Case, keys: range, path: Path) -> Path:
     for key in keys:
         drawing = layer.frames.new(1 + key * (case.inbetweens + 1)).drawing
         addon_module("shots.drawings").write_drawing(
-            drawing, key_drawing(case.strokes, key + int(path.stem)), {}
+            drawing, key_drawing(case.strokes, key + len(keys) * int(path.stem)), {}
         )
     batch.save(path)
     return path
