@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import pickle
 from dataclasses import replace
 
 from inktween import paths
@@ -24,14 +22,14 @@ from inktween.occlusion import occlude
 from inktween.options import Options
 from inktween.parts import follow, spread
 from inktween.pins import NO_PINS, Pins
+from inktween.recent import Recent
 from inktween.steering import Pinning
 from inktween.twins import Twins
 
 Marks = tuple[Floats, Floats]
 
-REMEMBERED = 12  # motions
 _DEFAULTS = Options()
-_recent: dict[bytes, Motion] = {}
+_recent: Recent[Motion] = Recent(12)
 
 
 def estimate_motion(
@@ -42,16 +40,10 @@ def estimate_motion(
     marks: Marks | None = None,
 ) -> Motion:
     """The motion of a gap. `marks` is a value for each point that a sculpted copy would keep."""
-    inputs = (first.points, first.offsets, last.points, last.offsets, pins, options, marks)
-    name = hashlib.blake2b(pickle.dumps(inputs)).digest()
-    motion = _recent.pop(name, None) or _estimate(
-        Twins.find((first, last), marks, pins), pins, options
+    inputs = (first.points, first.offsets, last.points, last.offsets, pins, marks)
+    return _recent.get(
+        inputs, options, lambda: _estimate(Twins.find((first, last), marks, pins), pins, options)
     )
-    if not options.weights:  # A user's file may be trained further in the meantime.
-        _recent[name] = motion
-    if len(_recent) > REMEMBERED:
-        del _recent[next(iter(_recent))]
-    return motion
 
 
 def _estimate(twins: Twins, pins: Pins, options: Options) -> Motion:

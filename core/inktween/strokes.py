@@ -10,7 +10,7 @@ import numpy as np
 from inktween.arrays import Floats, Ints
 from inktween.blending import StrokeBlend
 from inktween.curves import polylines
-from inktween.drawing import HANDLES, Drawing
+from inktween.drawing import Drawing
 from inktween.errors import InktweenError
 from inktween.fields import carry
 from inktween.fills import keep_fills_whole, lies_under_lines
@@ -161,16 +161,7 @@ class StrokeGap:
             for parts in layers
         ]
 
-    def carry(self, drawing: Drawing, start: float, end: float) -> Drawing:
-        """A drawing that belongs to time `start`, moved along with this gap's lines to `end`."""
-
-        def moved(points: Floats) -> Floats:
-            on_page = self.plane.to_page(points)
-            shifts = carry(self.motion, on_page, start, end) - on_page
-            return (points + self.plane.shift_in_space(shifts)).astype(points.dtype)
-
-        attributes = {
-            name: moved(values) if name in HANDLES else values
-            for name, values in drawing.point_attributes.items()
-        }
-        return replace(drawing, positions=moved(drawing.positions), point_attributes=attributes)
+    def carry(self, points: Floats, start: float, end: float) -> Floats:
+        """(N, 3) points that are there at time `start`, moved with this gap's lines to `end`."""
+        on_page = self.plane.to_page(points)
+        return points + self.plane.shift_in_space(carry(self.motion, on_page, start, end) - on_page)

@@ -27,8 +27,7 @@ each_model = pytest.mark.parametrize("model", ["none", "refine"])
 
 
 def carried(filled, point, start, end):
-    on_page = carry(filled.motion, filled.plane.to_page(in_space([point])), start, end)
-    return filled.plane.to_space(on_page)[0, [0, 2]] * (1, -1) / UNIT
+    return filled.carry(in_space([point]), start, end)[0, [0, 2]] * (1, -1) / UNIT
 
 
 @each_model

@@ -160,7 +160,8 @@ def test_depth_is_carried_and_interpolated():
 def test_a_drawing_is_carried_with_the_lines():
     first = character(0)
     filled = gap(first, [line + np.array([80, 0]) for line in first])
-    carried = filled.carry(drawing([ellipse((360, 360), 20)]), 0, 0.5)
+    ring = drawing([ellipse((360, 360), 20)])
+    carried = replace(ring, positions=filled.carry(ring.positions, 0, 0.5))
     assert farthest(strokes_of(carried), [ellipse((400, 360), 20)]) < 0.2
 
 

@@ -18,7 +18,6 @@ from inktween.arrays import Floats, Mask
 from inktween.drawing import HANDLES, Drawing
 from inktween.fills import UNDER_LINES
 from inktween.jobs import Job
-from inktween.jobs.gaps import carried
 from inktween.keys import Key
 from inktween.lines import owners_of
 from inktween.strokes import StrokeGap
@@ -67,7 +66,7 @@ def _carried_points(points: Floats, start: int, end: int, leaders: Sequence[Lead
         moving = [leader for leader in leaders if leader.covers(here, there)]
         if moving and len(points):
             weights = [(1 + each.distances(points, here)) ** -4.0 for each in moving]
-            places = [carried(x.gap, points, x.time(here), x.time(there)) for x in moving]
+            places = [x.gap.carry(points, x.time(here), x.time(there)) for x in moving]
             points = np.einsum("ln,lnd->nd", weights / np.sum(weights, axis=0), places)
     return points
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import pickle
 from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -12,32 +10,27 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from inktween.arrays import Floats
-from inktween.fields import carry
 from inktween.jobs import Keys, OuterPins
 from inktween.lines import lengths
 from inktween.options import Options
 from inktween.pins import Pins
+from inktween.recent import Recent
 from inktween.strokes import Neighbour, StrokeGap
 
 if TYPE_CHECKING:
     from inktween.jobs.pictures import PictureGap
 
 
-REMEMBERED = 3  # Gaps kept whole, so that a retime, or Generate after a preview, only draws frames.
-_remembered: dict[bytes, StrokeGap] = {}
+# Gaps are kept whole, so that a retime, or Generate after a preview, only draws frames.
+_recent: Recent[StrokeGap] = Recent(3)
 
 
 def stroke_gap(keys: Keys) -> StrokeGap:
-    name = hashlib.sha256(pickle.dumps(keys)).digest()
-    gap = _remembered.pop(name, None)
-    if gap is None:
+    def matched() -> StrokeGap:
         before, after = (other and Neighbour(*other) for other in (keys.before, keys.after))
-        gap = StrokeGap(keys.first, keys.last, pins_of(keys), keys.options, before, after)
-    if not keys.options.weights:  # A user's file may be trained further in the meantime.
-        _remembered[name] = gap
-    if len(_remembered) > REMEMBERED:
-        del _remembered[next(iter(_remembered))]
-    return gap
+        return StrokeGap(keys.first, keys.last, pins_of(keys), keys.options, before, after)
+
+    return _recent.get(keys, keys.options, matched)
 
 
 def picture_gap(keys: Keys) -> PictureGap:
@@ -50,12 +43,6 @@ def picture_gap(keys: Keys) -> PictureGap:
 def pins_of(keys: Keys) -> Pins | None:
     """The pins of the gap itself."""
     return _inner_pins(keys.pins, keys.options) if isinstance(keys.pins, OuterPins) else keys.pins
-
-
-def carried(gap: StrokeGap, points: Floats, start: float, end: float) -> Floats:
-    """(N, 3) points that are there at time `start`, at time `end`."""
-    on_page = gap.plane.to_page(points)
-    return points + gap.plane.shift_in_space(carry(gap.motion, on_page, start, end) - on_page)
 
 
 def _on_lines(gap: StrokeGap, side: int, points: Floats) -> Floats:
@@ -78,11 +65,11 @@ def _inner_pins(outer: OuterPins, options: Options) -> Pins:
     parts = [StrokeGap(first, last, None, options) for first, last in pairwise(outer.keys)]
     forward, backward = [pins.ends[:, 0]], [pins.ends[:, 1]]
     for early, late in zip(parts, parts[::-1], strict=True):
-        forward.append(carried(early, forward[-1], 0, 1))
-        backward.insert(0, carried(late, backward[0], 1, 0))
+        forward.append(early.carry(forward[-1], 0, 1))
+        backward.insert(0, late.carry(backward[0], 1, 0))
 
     def on_path(frame: float) -> Floats:
-        return carried(whole, pins.ends[:, 0], 0, (frame - start) / (end - start))
+        return whole.carry(pins.ends[:, 0], 0, (frame - start) / (end - start))
 
     def place(index: int) -> Floats:
         if index in (0, len(parts)):

@@ -1,0 +1,30 @@
+"""Remembering the last few results, by the content of their inputs."""
+
+from __future__ import annotations
+
+import hashlib
+import pickle
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from inktween.options import Options
+
+Result = TypeVar("Result")
+
+
+class Recent(Generic[Result]):
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._results: dict[bytes, Result] = {}
+
+    def get(self, inputs: object, options: Options, compute: Callable[[], Result]) -> Result:
+        if options.weights:  # A user's file may be trained further in the meantime.
+            return compute()
+        name = hashlib.blake2b(pickle.dumps((inputs, options))).digest()
+        result = self._results[name] = self._results.pop(name, None) or compute()
+        if len(self._results) > self._size:
+            del self._results[next(iter(self._results))]
+        return result
+
+    def clear(self) -> None:
+        self._results.clear()
