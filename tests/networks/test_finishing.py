@@ -12,9 +12,9 @@ from inktween.metrics import line_scores
 from inktween.motion import KNOTS, Tracks
 from inktween.networks import finishing, runtime
 from inktween.networks.finishing import finish
-from inktween.networks.guidance import KINDS
+from inktween.networks.guidance import KINDS, Guide
 from inktween.networks.refining import refine_motion
-from inktween.networks.settling import settled
+from inktween.networks.settling import Draft, settled
 from inktween.options import Options
 from inktween.raster.gap import ImageGap
 from inktween.regions import carried, regions_of, trapped_ball
@@ -29,11 +29,18 @@ def gap(seed=0, size=360):
     return ImageGap(*keys(seed, size), None, Options(model="none"))
 
 
-def finished(model, times, seed=0, withheld=()):
+def finished(model, times, seed=0):
     study = gap(seed).lines.study
     aligned = [study.aligned(t) for t in times]
-    frames = finish(aligned, times, study.motion, Options(model=model), withheld)
+    frames = finish(aligned, times, study.motion, Options(model=model))
     return [own.frame for own in aligned], frames
+
+
+def at_odds(aligned):
+    """With the last key's lines 3 px astray, so that the networks are asked everywhere."""
+    first, last = aligned.warped
+    shifted = last._replace(pixels=last.pixels - 3 * aligned.frame.shape[1] - 3)
+    return replace(aligned, warped=[first, shifted.chosen(shifted.pixels >= 0)])
 
 
 def greyness(ink):
@@ -54,7 +61,7 @@ def test_frames_stay_whole_and_crisp_at_the_keys_weight(model, seed):
 @both_models
 def test_frames_are_left_alone_where_the_keys_agree(model):
     aligned = gap().lines.study.aligned(0.4)
-    agreed = replace(aligned, warped1=aligned.warped0, frame=aligned.warped0)
+    agreed = replace(aligned, warped=[aligned.warped[0]] * 2)
     (frame,) = finish([agreed], [0.4], gap().lines.study.motion, Options(model=model))
     assert np.array_equal(frame, agreed.frame)
 
@@ -76,8 +83,20 @@ def test_doubtful_lines_are_kept_or_dropped_whole():
     drawn[10:12, 24:28] = 0  # a break
     drawn[50:52, 5:30] = 0.4  # a ghost
     drawn[50:52, 45:48] = 1  # a speck
-    np.testing.assert_allclose(settled(frame, drawn, 0.5)[13:], expected[13:])
-    assert settled(frame, drawn, 0.5)[10:12, 5:55].all()
+    result = settled(frame, [Draft(np.s_[5:, 2:], drawn[5:, 2:])], 0.5)
+    np.testing.assert_allclose(result[13:], expected[13:])
+    assert result[10:12, 5:55].all()
+
+
+def test_the_context_leads_from_warped_ink_back_to_its_key():
+    study = gap().lines.study
+    aligned = study.aligned(0.3)
+    guidance = Guide((aligned.ink0, aligned.ink1), study.motion).at(aligned, 0.3, "refine")
+    parts, sources = guidance.context(32, 64, 128, 160, 32)
+    for part, source, warped in zip(parts, np.split(sources, 2), guidance.planes[1:], strict=True):
+        inked = warped[64:224:2, 32:160:2] > 0.8
+        x, y = np.rint((source[:, inked] + 1) * [[96], [112]] - 1).astype(int)
+        assert inked.sum() > 50 and part[y, x].mean() > 0.85
 
 
 @both_models
@@ -89,19 +108,20 @@ def test_frames_tend_to_the_keys(model):
 @both_models
 def test_tiles_leave_no_seams(model, monkeypatch):
     study = gap(0, 720).lines.study
-    aligned = study.aligned(0.4)
-    astray = [replace(aligned, warped1=np.roll(aligned.warped1, (3, 3), (0, 1)))]
+    aligned = at_odds(study.aligned(0.4))
     monkeypatch.setattr(finishing, "TILE", 1024)
-    (whole,) = finish(astray, [0.4], study.motion, Options(model=model))
+    (whole,) = finish([aligned], [0.4], study.motion, Options(model=model))
     monkeypatch.setattr(finishing, "TILE", 2 * finishing.OVERLAP + 128)
     assert max(cv2.boundingRect(np.uint8(whole != aligned.frame))[2:]) > finishing.TILE
-    (tiled,) = finish(astray, [0.4], study.motion, Options(model=model))
+    (tiled,) = finish([aligned], [0.4], study.motion, Options(model=model))
     assert np.abs(tiled - whole).max() < 0.02
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_sain_uses_each_kind_of_guidance_and_draws_without_it(kind):
-    full, without = (finished("sain", [0.4], withheld=left)[1][0] for left in ((), (kind,)))
+    study, options = gap().lines.study, Options(model="sain")
+    aligned = [at_odds(study.aligned(0.4))]
+    full, without = (finish(aligned, [0.4], study.motion, options, own)[0] for own in ((), [kind]))
     assert not np.array_equal(full, without)
     assert line_scores(without, full)["error"] < 2
 

@@ -5,13 +5,9 @@ from dataclasses import replace
 import inktween
 import numpy as np
 import pytest
-from engine.figures import character, ellipse
-from inktween import InktweenError, Options, limits
-from inktween.lines import Lines
+from engine.figures import ellipse
+from inktween import InktweenError, limits
 from inktween.pins import Pins
-from inktween.pipeline import estimate_motion
-from inktween.raster.warp import align
-from inktween.sketch import rasterize
 from raster.pictures import between, centre, distance, figure, ink, leaf, on_white, pieces
 
 KEYS = on_white(figure(0)), on_white(figure(1))
@@ -107,21 +103,6 @@ def test_finished_frames_keep_the_colours_of_ink_and_paper(model, size):
     assert distance(frame[..., 0] < 130, truth[..., 0] < 130) < size / 500
     assert np.median(frame.reshape(-1, 3), axis=0).tolist() == [240, 230, 200]
     assert np.median(frame[frame[..., 0] < 60], axis=0) == pytest.approx([20, 40, 160], abs=15)
-
-
-def test_aligned_flows_lead_back_to_the_keys():
-    lines = [Lines.of(character(0, t)) for t in (0, 1)]
-    inks = [rasterize(own, (720, 720)) for own in lines]
-    aligned = align(*inks, estimate_motion(*lines, options=Options(model="none")), 0.3)
-    for key, flow, warped in (
-        (inks[0], aligned.flow0, aligned.warped0),
-        (inks[1], aligned.flow1, aligned.warped1),
-    ):
-        pixels = np.argwhere(warped > 0.8)[:, ::-1]
-        x, y = np.rint(pixels + flow[warped > 0.8]).astype(int).T
-        assert key[y, x].mean() > 0.85
-    fused = aligned.fusion * aligned.warped0 + (1 - aligned.fusion) * aligned.warped1
-    assert np.abs(fused - aligned.frame).sum() < 0.03 * aligned.frame.sum()
 
 
 @pytest.mark.parametrize("seed", range(12))

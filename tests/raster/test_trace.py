@@ -70,5 +70,5 @@ def test_ink_keeps_its_weight_on_a_stretched_line():
     line = Lines.of([np.array([[20.0, 50], [80, 50]])]).subdivided(3)[0]
     cover = ink([2 * line.points], 4)
     stretched = (line.points - (20, 50)) @ [[2, 2], [0, 1]] + (100, 100)
-    moved = Ribbon.of(cover, line, 10).laid(stretched, np.ones(len(stretched)), cover.shape)
+    moved = Ribbon.of(cover, line, 10).laid(stretched, np.ones(len(stretched)))
     assert np.abs(moved.image(cover.shape) - ink([2 * stretched], 4)).sum() < 0.12 * moved.ink.sum()

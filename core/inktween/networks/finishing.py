@@ -16,7 +16,7 @@ from inktween.motion import Motion
 from inktween.networks import runtime
 from inktween.networks.guidance import KINDS, PLANE_KINDS, Guidance, Guide, window
 from inktween.networks.refining import idle_flow
-from inktween.networks.settling import settled
+from inktween.networks.settling import Draft, settled
 from inktween.options import Options
 from inktween.raster.warp import Aligned
 
@@ -28,9 +28,15 @@ TILE = 576  # The longest side that a network is given; this bounds the memory.
 OVERLAP = 128  # What a tile sees beyond the part that is kept: as far as the networks look.
 CONTEXT = 32  # How far the parts of the keys reach beyond a tile.
 DIFFERENT = 0.7  # The keys disagree where their ink differs by this much,
-DISPUTE = 8  # in more than this many pixels of a square
+DISPUTE = 12  # in more than this many pixels of a square
 CELL = 16  # of this size.
 GPU_BATCH = 8
+
+
+def wants_batches(options: Options) -> bool:
+    """Whether frames are better finished together than each on a thread of its own."""
+    network = runtime.load(options.model, options.device, options.weights)
+    return network.device == "cuda" or options.model == "sain"  # SAIN shares the keys' regions.
 
 
 def finish(
@@ -57,46 +63,48 @@ def finish(
 def _finished(
     network: runtime.Runner, model: str, batch: Sequence[Guidance], withheld: Collection[str]
 ) -> list[Floats]:
-    planes = np.stack([guidance.planes for guidance in batch])
     elapsed = np.array([guidance.elapsed for guidance in batch], np.float32)
     given = np.array([[kind not in withheld for kind in KINDS]] * len(batch), np.float32)
-    plain = planes[:, PLANE_KINDS.index("region") if "pixel" in withheld else 0]
-    disputed = np.stack([_disputed(*own[1:3]) | ("pixel" in withheld) for own in planes])
-    inks = plain.copy()
-    for box, wanted in _areas(disputed.any(axis=0), GRID[model]):
-        for tile, (left, top, width, height) in _tiles(box):
-            shown = window(planes, *tile)
-            if model == "sain":
-                drawn = network(shown, elapsed, given)[0]
-            else:
-                context = zip(*(own.context(*tile, CONTEXT) for own in batch), strict=True)
-                drawn = network(*idle_flow(), shown, elapsed, *map(np.stack, context))[1]
-            kept = inks[:, top : top + height, left : left + width]
-            cells = window(
-                disputed & wanted, *(side // CELL for side in (left, top, width, height))
-            )
-            mask = cells.repeat(CELL, axis=1).repeat(CELL, axis=2)
-            drawn = drawn[:, 0, top - tile[1] :, left - tile[0] :]
-            rows, columns = kept.shape[1:]
-            np.copyto(kept, drawn[:, :rows, :columns], where=mask[:, :rows, :columns])
-    return list(map(settled, plain, inks, elapsed))
+    plain = [own.planes[PLANE_KINDS.index("region") if "pixel" in withheld else 0] for own in batch]
+    disputed = np.stack([_disputed(*own.planes[1:3]) | ("pixel" in withheld) for own in batch])
+
+    def drawn(tile: Box) -> Floats:
+        shown = np.array([[window(plane, *tile) for plane in own.planes] for own in batch])
+        if model == "sain":
+            return network(shown, elapsed, given)[0][:, 0]
+        context = zip(*(own.context(*tile, CONTEXT) for own in batch), strict=True)
+        return network(*idle_flow(), shown, elapsed, *map(np.stack, context))[1][:, 0]
+
+    drafts: list[list[Draft]] = [[] for _ in batch]
+    for (left, top, width, height), wanted in _areas(disputed.any(axis=0), GRID[model]):
+        area = np.empty((len(batch), height, width), np.float32)
+        for tile, (x, y, wide, tall) in _tiles((left, top, width, height)):
+            kept = window(drawn(tile), x - tile[0], y - tile[1], wide, tall)
+            area[:, y - top : y - top + tall, x - left : x - left + wide] = kept
+        cells = window(disputed & wanted, *(side // CELL for side in (left, top, width, height)))
+        masks = cells.repeat(CELL, axis=1).repeat(CELL, axis=2)
+        place = np.s_[top : top + height, left : left + width]
+        for own, frame, ink, mask in zip(drafts, plain, area, masks, strict=True):
+            inside = np.s_[: frame.shape[0] - top, : frame.shape[1] - left]
+            own.append(Draft(place, np.where(mask[inside], ink[inside], frame[place])))
+    return list(map(settled, plain, drafts, elapsed))
 
 
 def _disputed(near: Floats, far: Floats) -> Mask:
     """For each cell, whether the warped keys disagree in it."""
     rows, columns = (-(-side // CELL) for side in near.shape)
-    differs = window(cv2.absdiff(near, far) > DIFFERENT, 0, 0, columns * CELL, rows * CELL)
-    shares = cv2.resize(differs * np.uint8(255), (columns, rows), interpolation=cv2.INTER_AREA)
-    return shares > DISPUTE * 255 / CELL**2
+    y, x = np.divmod(np.flatnonzero(cv2.absdiff(near, far) > DIFFERENT), near.shape[1])
+    counts = np.bincount(y // CELL * columns + x // CELL, minlength=rows * columns)
+    return counts.reshape(rows, columns) > DISPUTE
 
 
 def _areas(cells: Mask, grid: int) -> Iterator[tuple[Box, Mask]]:
-    """Boxes on the grid that hold the cells with a step of it to spare, and the cells of each."""
-    grown = cv2.dilate(cells.view(np.uint8), np.ones((2 * grid // CELL + 1,) * 2, np.uint8))
+    """Boxes on the grid that hold the cells with one more to spare, and the cells of each."""
+    grown = cv2.dilate(cells.view(np.uint8), np.ones((3, 3), np.uint8))
     _, labels, stats, _ = cv2.connectedComponentsWithStats(grown)
-    for label, (*corner, width, height, _) in enumerate(CELL * stats[1:], 1):
-        left, top = np.array(corner) // grid * grid
-        right, bottom = -(-np.add(corner, (width, height)) // grid) * grid
+    for label, (x, y, width, height, _) in enumerate((CELL * stats[1:]).tolist(), 1):
+        left, top = x // grid * grid, y // grid * grid
+        right, bottom = -(-(x + width) // grid) * grid, -(-(y + height) // grid) * grid
         yield (left, top, right - left, bottom - top), labels == label
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +11,9 @@ import numpy as np
 from inktween.arrays import Array, Floats
 from inktween.lines import Lines, read_at
 from inktween.motion import Motion
+from inktween.raster.pixels import nearest
+from inktween.raster.ribbon import Deposit
+from inktween.raster.sparse import complex_of
 from inktween.raster.warp import Aligned, elapsed
 from inktween.regions import Region, carried, regions_of
 from inktween.sketch import rasterize
@@ -34,10 +38,14 @@ def window(image: Array, left: int, top: int, width: int, height: int) -> Array:
 class Guidance:
     """One frame, with its keys in the order nearer, farther: so time can be run either way."""
 
-    planes: Floats  # (3 or 6, H, W)
+    planes: Sequence[Floats]  # 3 or 6, each (H, W)
     elapsed: float  # from the nearer key, in 0..0.5
     keys: tuple[Floats, Floats]  # each (H, W)
-    flows: tuple[Floats, Floats]  # each (H, W, 2)
+    warped: tuple[Deposit, Deposit]
+
+    @cached_property
+    def _flows(self) -> list[Array]:
+        return [_flow(deposit, self.planes[0].shape) for deposit in self.warped]
 
     def context(self, left: int, top: int, width: int, height: int, margin: int) -> list[Floats]:
         """For a window of the frame: the parts of the keys that it came from, and from where.
@@ -45,20 +53,34 @@ class Guidance:
         The parts (2, height + 2 * margin, width + 2 * margin) follow the window's ink. The sources
         (4, height / 2, width / 2) are x and y in each of them, from -1 to 1.
         """
-        size = np.array([width, height]) + 2 * margin
-        x, y = np.arange(0, width, 2), np.arange(0, height, 2)
-        rows = np.clip(top + y, 0, self.planes.shape[1] - 1)
-        columns = np.clip(left + x, 0, self.planes.shape[2] - 1)
+        wide, tall = width + 2 * margin, height + 2 * margin
+        x, y = np.arange(0, width, 2, np.float32), np.arange(0, height, 2, np.float32)[:, None]
         parts, sources = [], []
-        for key, flow, warped in zip(self.keys, self.flows, self.planes[1:3], strict=True):
-            flow = flow.take(rows, axis=0).take(columns, axis=1)
-            inked = flow[warped.take(rows, axis=0).take(columns, axis=1) > 0]
-            shift = np.median(inked, axis=0) if len(inked) else np.zeros(2)
-            dx, dy = np.rint(shift / STRIDE).astype(int) * STRIDE - margin
-            parts.append(window(key, left + dx, top + dy, *size))
-            sources.append((flow[..., 0] + (x - dx + 1)) * (2 / size[0]) - 1)
-            sources.append((flow[..., 1] + (y - dy + 1)[:, None]) * (2 / size[1]) - 1)
-        return [np.stack(parts), np.array(sources, np.float32)]
+        for key, flow, warped in zip(self.keys, self._flows, self.planes[1:3], strict=True):
+            flow = flow.take(range(top // 2, (top + height) // 2), axis=0, mode="clip")
+            flow = flow.take(range(left // 2, (left + width) // 2), axis=1, mode="clip")
+            inked = flow[window(warped, left, top, width, height)[::2, ::2] > 0]
+            shift = np.sort([inked.real, inked.imag])[:, len(inked) // 2] if len(inked) else (0, 0)
+            dx, dy = (round(axis / STRIDE) * STRIDE - margin for axis in map(float, shift))
+            parts.append(window(key, left + dx, top + dy, wide, tall))
+            sources.append((flow.real + (x - dx + 1)) * (2 / wide) - 1)
+            sources.append((flow.imag + (y - dy + 1)) * (2 / tall) - 1)
+        return [np.array(parts), np.array(sources)]
+
+
+def _flow(deposit: Deposit, shape: tuple[int, ...]) -> Array:
+    """For every second pixel, the complex step to its place in the key; paper follows its ink."""
+    y, x = np.divmod(deposit.pixels, shape[1])
+    shifts = complex_of(deposit.sources) - complex_of(np.column_stack([x, y]))
+    coarse = np.zeros((shape[0] // 4 + 1, shape[1] // 4 + 1), np.complex64)
+    inked, cells = np.zeros(coarse.shape, bool), (y >> 2) * coarse.shape[1] + (x >> 2)
+    coarse.put(cells, shifts)
+    inked.put(cells, True)
+    flow = coarse.take(nearest(inked)) if len(cells) else coarse
+    flow = flow.repeat(2, axis=1).repeat(2, axis=0)
+    even = np.flatnonzero((x | y) & 1 == 0)
+    flow[y[even] >> 1, x[even] >> 1] = shifts[even]
+    return flow
 
 
 @dataclass(frozen=True)
@@ -75,14 +97,14 @@ class Guide:
     def at(self, aligned: Aligned, t: float, model: str) -> Guidance:
         near = int(t > 0.5)
         order = near, 1 - near
-        warped, flows = (aligned.warped0, aligned.warped1), (aligned.flow0, aligned.flow1)
-        planes = [aligned.frame, *(warped[side] for side in order)]
+        warped, shape = (aligned.warped[near], aligned.warped[1 - near]), aligned.frame.shape
+        planes = [aligned.frame, *(deposit.image(shape) for deposit in warped)]
         if model == "sain":
-            shape, tracks = aligned.frame.shape, self.motion.tracks
+            tracks = self.motion.tracks
             planes.append(self._trace(near, t))
             planes += [carried(self.regions[side], tracks[side], t, shape) for side in order]
         keys = self.keys[near], self.keys[1 - near]
-        return Guidance(np.stack(planes), elapsed(near, t), keys, (flows[near], flows[1 - near]))
+        return Guidance(planes, elapsed(near, t), keys, warped)
 
     def _trace(self, near: int, t: float) -> Floats:
         """A dot for each point that both keys have, between where each of them puts it."""

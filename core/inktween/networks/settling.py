@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -17,8 +20,27 @@ FAINT = 0.03  # Less ink than this is none.
 _BESIDE = np.ones((3, 3), np.uint8)
 
 
-def settled(frame: Floats, drawn: Floats, elapsed: float) -> Floats:
-    """What to keep of `drawn`, a network's version of `frame`, `elapsed` from the nearer key."""
+class Draft(NamedTuple):
+    """A network's version of part of a frame."""
+
+    place: tuple[slice, slice]
+    ink: Floats
+
+
+def settled(frame: Floats, drafts: Sequence[Draft], elapsed: float) -> Floats:
+    """The frame with what to keep of the drafts, `elapsed` from the nearer key."""
+    inks, whole = [_decided(frame[place], drawn, elapsed) for place, drawn in drafts], frame.copy()
+    changes = [ink != frame[place] for (place, _), ink in zip(drafts, inks, strict=True)]
+    for (place, _), ink, changed in zip(drafts, inks, changes, strict=True):
+        np.copyto(whole[place], ink, where=changed)
+    pieces = _labels(whole > BODY)  # Whether a change parts a line is no local matter.
+    for (place, _), ink, changed in zip(drafts, inks, changes, strict=True):
+        _rejoin(frame[place], ink, pieces[place])
+        np.copyto(whole[place], ink, where=changed)
+    return whole
+
+
+def _decided(frame: Floats, drawn: Floats, elapsed: float) -> Floats:
     ink = frame + np.float32(min(elapsed / NEAR_KEY, 1)) * (np.clip(drawn, 0, 1) - frame)
     was, now = cv2.dilate(frame, _BESIDE), cv2.dilate(ink, _BESIDE)
 
@@ -26,42 +48,39 @@ def settled(frame: Floats, drawn: Floats, elapsed: float) -> Floats:
     ink[new & (now < DRAWN)] = 0
 
     faded = (frame > FAINT) & (now < FADED * was)
-    index, patches = _patches(faded)
-    before = frame.flat[index]
-    left = np.bincount(patches, ink.flat[index] * faded.flat[index])
-    gone = left < GONE * np.bincount(patches, before * faded.flat[index])
-    erased = np.where(faded.flat[index], 0, ink.flat[index])
-    ink.flat[index] = np.where(gone[patches], erased, np.maximum(before, ink.flat[index]))
-    return _rejoined(frame, ink)
+    if faded.any():
+        index, patches = _patches(faded)
+        before, after, faded = frame.take(index), ink.take(index), faded.take(index)
+        gone = np.bincount(patches, after * faded) < GONE * np.bincount(patches, before * faded)
+        ink.put(index, np.where(gone[patches], after * ~faded, np.maximum(before, after)))
+    return ink
 
 
 def _patches(mask: Mask) -> tuple[Ints, Ints]:
     """The flat index of each pixel in or beside the mask, and the connected patch that it is in."""
     grown = cv2.dilate(mask.view(np.uint8), _BESIDE)
     index = np.flatnonzero(grown.view(bool))
-    return index, _labels(grown).flat[index]
+    return index, _labels(grown).take(index)
 
 
 def _labels(mask: Array) -> Array:
     return cv2.connectedComponents(mask.view(np.uint8))[1]
 
 
-def _rejoined(frame: Floats, ink: Floats) -> Floats:
-    """`ink`, with the frame's own wherever a change has parted a piece or added a loose one."""
+def _rejoin(frame: Floats, ink: Floats, pieces: Ints) -> None:
+    """Give `ink` the frame's own wherever a change has parted a piece or added a loose one."""
     old, body = frame > BODY, ink > BODY
-    pieces = _labels(body)
-    index, patches = _patches(old & ~body)
-    touched = pieces.flat[index]
-    highest, lowest = np.zeros((2, patches.max(initial=0) + 1), touched.dtype)
-    np.maximum.at(highest, patches, touched)
-    lowest[:] = highest
-    np.minimum.at(lowest, patches[touched > 0], touched[touched > 0])
-    bridges = index[(lowest < highest)[patches]]
-    ink.flat[bridges] = np.maximum(ink.flat[bridges], frame.flat[bridges])
+    if (erased := old & ~body).any():
+        index, patches = _patches(erased)
+        touched = pieces.take(index)
+        highest = np.zeros(patches.max() + 1, touched.dtype)
+        np.maximum.at(highest, patches, touched)
+        parting = patches[(touched > 0) & (touched < highest[patches])]
+        bridges = index[np.isin(patches, parting)]
+        ink.put(bridges, np.maximum(ink.take(bridges), frame.take(bridges)))
 
-    rooted = np.bincount(pieces[old], minlength=pieces.max() + 1) > 0
-    loose = np.zeros_like(body)
-    loose[body] = ~rooted[pieces[body]]
-    specks = _patches(loose)[0]
-    ink.flat[specks] = frame.flat[specks]
-    return ink
+    loose = body & ~old
+    loose[loose] = np.bincount(pieces[old], minlength=pieces.max() + 1)[pieces[loose]] == 0
+    if loose.any():
+        specks = _patches(loose)[0]
+        ink.put(specks, frame.take(specks))

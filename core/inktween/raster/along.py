@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import numpy as np
 
-from inktween.arrays import Array, Floats
+from inktween.arrays import Array, Floats, Mask
 from inktween.lines import Lines
+
+
+def is_inner(lines: Lines) -> Mask:
+    """(P,) whether a point is not an end of its line."""
+    return lines.continues & np.roll(lines.continues, 1)
 
 
 def neighbours(lines: Lines, values: Array, reach: int) -> Array:
     """(2 * reach + 1, P, ...) the values around each point; a line's ends repeat."""
     index = np.arange(len(values)) + np.arange(-reach, reach + 1)[:, None]
-    first, stop = lines.offsets[lines.owners], lines.offsets[lines.owners + 1]
-    return values[np.clip(index, first, stop - 1)]
+    np.maximum(index, lines.offsets[lines.owners], out=index)
+    np.minimum(index, lines.offsets[lines.owners + 1] - 1, out=index)
+    return values.take(index, axis=0)
 
 
 def relaxed(lines: Lines, rounds: int, pace: Floats | float = 1.0) -> Lines:
     """The lines with their jitter evened out, at a pace in 0..1 for each point. Ends stay put."""
-    points: Floats = lines.points.copy()
-    inner = np.flatnonzero(lines.continues & np.roll(lines.continues, 1))
-    pull = np.broadcast_to(pace, len(points))[inner, None] / 4
+    axes: Floats = lines.points.T.copy()
+    pull = (is_inner(lines) * pace / 4)[1:-1]
     for _ in range(rounds):
-        points[inner] += pull * (points[inner - 1] - 2 * points[inner] + points[inner + 1])
-    return Lines(points, lines.offsets)
+        axes[:, 1:-1] += pull * (axes[:, :-2] - 2 * axes[:, 1:-1] + axes[:, 2:])
+    return Lines(axes.T.copy(), lines.offsets)

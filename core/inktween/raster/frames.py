@@ -6,8 +6,9 @@ finishing network then corrects the lines.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -15,18 +16,23 @@ import numpy as np
 from inktween.arrays import Array, Floats, Ints
 from inktween.drawing import Drawing
 from inktween.keys import is_filled
-from inktween.lines import PAGE
+from inktween.lines import PAGE, offsets_of, owners_of
+from inktween.networks import finishing
 from inktween.options import Options
 from inktween.plane import Plane
-from inktween.raster.finishing import WIDEST, finished_frames, redrawn, with_finish
+from inktween.raster.finishing import WIDEST, Revision, drawn_in_batches
 from inktween.raster.paint import Marks, Strokes
-from inktween.raster.pixels import nearest, nearest_entries, scattered
 from inktween.raster.placement import Placement, Shape
 from inktween.raster.retrace import retraced
-from inktween.raster.ribbon import TRACE, Ribbon
-from inktween.raster.warp import FARTHEST, Aligned, MovingInk
+from inktween.raster.ribbon import Ribbon
+from inktween.raster.sparse import nearest_entries, scattered
+from inktween.raster.warp import MovingInk
 from inktween.strokes import StrokeGap
+from inktween.threads import in_parallel
 
+Result = TypeVar("Result")
+
+FARTHEST = 16.0  # Pixels of the study from a centre line, within which ink is part of it.
 LONGEST_SIDE = 8192  # A picture that would be larger is given fewer pixels to the unit.
 FINEST = 4.0  # Pixels. Lines are traced at a size where most are at least this wide,
 MOST_ZOOM = 3.0  # but from no more than this many times the page.
@@ -44,13 +50,26 @@ class Raster:
 
 
 @dataclass(frozen=True)
-class _Finish:
-    """What a network made of all the layers' lines."""
+class _Layer:
+    """One layer of a frame, and what a network did to its lines."""
 
-    to_study: Placement  # from the page
-    ink: Floats
-    changed: Floats
-    layers: Ints  # for each pixel, the layer that has the nearest line
+    strokes: Strokes
+    revision: tuple[Revision, Placement] | None = None  # with the way from the page to its study
+
+    def on_grid(self, zoom: float) -> tuple[Marks, Placement, Shape]:
+        """Its marks on a grid that just holds them, and the way there from the page."""
+        strokes = self.strokes
+        zoom = min(zoom, LONGEST_SIDE / max(np.ptp(strokes.corners, axis=0).max(), 1))
+        onto, shape = Placement.covering(strokes.corners, zoom, 2 + 4 * zoom)
+        marks = strokes.marks(onto, shape)
+        if self.revision:
+            revision, to_study = self.revision
+            fixed = is_filled(strokes.key.drawing)[strokes.owners(marks)]  # Outlines keep to fills.
+            entries, pixels, cover = revision.applied(
+                marks.pixels, marks.cover, fixed, shape, onto.inverse.then(to_study)
+            )
+            marks = Marks(pixels, cover, marks.places[entries])
+        return marks, onto, shape
 
 
 def raster_frames(
@@ -58,28 +77,26 @@ def raster_frames(
 ) -> Iterator[list[Raster | None]]:
     """For the `frames` that the gap has at `times`, each layer's picture; None if it is empty."""
     zoom = pixels_per_unit / gap.plane.scale
-    for layers, finish in _finished(gap, times, frames, options):
-        yield [
-            _raster(strokes, layer, finish, gap.plane, zoom) if len(strokes.radii) else None
-            for layer, strokes in enumerate(layers)
-        ]
+
+    def picture(layer: _Layer) -> Raster | None:
+        return _raster(layer, gap.plane, zoom) if len(layer.strokes.radii) else None
+
+    return _each_layer(picture, gap, _keys(gap), times, frames, options, zoom)
 
 
 def traced_frames(
     gap: StrokeGap, times: Sequence[float], frames: Frames, options: Options
 ) -> Iterator[list[Drawing]]:
     """For the `frames` that the gap has at `times`, each layer as centre lines of its picture."""
-    zoom = float(np.clip(FINEST / _usual_width(_keys(gap)[0]), 1, MOST_ZOOM))
-    for layers, finish in _finished(gap, times, frames, options):
-        drawings = []
-        for layer, strokes in enumerate(layers):
-            if not strokes.radii.any():
-                drawings.append(strokes.key.drawing)
-                continue
-            onto, shape = _grid(strokes, zoom)
-            marks = _marks(strokes, layer, finish, onto, shape)
-            drawings.append(retraced(strokes, marks, onto, shape, gap.plane))
-        yield drawings
+    keys = _keys(gap)
+    zoom = float(np.clip(FINEST / _usual_width(keys[0] + keys[1]), 1, MOST_ZOOM))
+
+    def tracing(layer: _Layer) -> Drawing:
+        if not layer.strokes.radii.any():
+            return layer.strokes.key.drawing
+        return retraced(layer.strokes, *layer.on_grid(zoom), gap.plane)
+
+    return _each_layer(tracing, gap, keys, times, frames, options, zoom)
 
 
 def _keys(gap: StrokeGap) -> list[list[Strokes]]:
@@ -91,88 +108,96 @@ def _usual_width(layers: Sequence[Strokes]) -> float:
     return 2 * float(np.median(radii[radii > 0])) if radii.any() else FINEST
 
 
-def _grid(strokes: Strokes, zoom: float) -> tuple[Placement, Shape]:
-    zoom = min(zoom, LONGEST_SIDE / max(np.ptp(strokes.corners, axis=0).max(), 1))
-    return Placement.covering(strokes.corners, zoom, 2 + 4 * zoom)
-
-
-def _finished(
-    gap: StrokeGap, times: Sequence[float], frames: Frames, options: Options
-) -> Iterator[tuple[list[Strokes], _Finish | None]]:
-    """Each frame's layers, and what the model's network does to their lines."""
+def _each_layer(
+    make: Callable[[_Layer], Result],
+    gap: StrokeGap,
+    keys: Sequence[Sequence[Strokes]],
+    times: Sequence[float],
+    frames: Frames,
+    options: Options,
+    zoom: float,
+) -> Iterator[list[Result]]:
+    """For each frame, what `make` makes of its layers once the model's network has seen them."""
     painted = [[Strokes.of(drawing, gap.plane) for drawing in frame] for frame in frames]
-    keys = [] if options.model == "none" else _keys(gap)
-    if not keys or not all(any(strokes.radii.any() for strokes in key) for key in keys):
-        yield from ((layers, None) for layers in painted)
-        return
-    corners = np.concatenate([strokes.corners for layers in keys + painted for strokes in layers])
-    zoom = min(1, WIDEST / _usual_width(keys[0]), 2 * PAGE / np.ptp(corners, axis=0).max())
-    onto, shape = Placement.covering(corners, zoom, FARTHEST)
-    motion = onto.motion(gap.motion)
+    study = None
+    if options.model != "none" and all(any(own.radii.any() for own in key) for key in keys):
+        study = _Study(gap, keys, painted, options)
 
-    def inks(layers: Sequence[Strokes]) -> Floats:
-        """(L, H, W) each layer's lines."""
-        marks = [strokes.marks(onto, shape) for strokes in layers]
-        return np.stack([scattered(own.pixels, own.cover, shape) for own in marks])
+    def draw(batch: Sequence[tuple[float, list[Strokes]]]) -> list[list[Result]]:
+        revised = study.revised(batch) if study else [list(map(_Layer, own)) for _, own in batch]
+        return [list(map(make, layers)) for layers in revised]
 
-    ribbons = [
-        Ribbon.of(inks(key).max(axis=0), tracks.lines, FARTHEST)
-        for key, tracks in zip(keys, motion.tracks, strict=True)
-    ]
-    moving = MovingInk.of(ribbons, motion)
-
-    def aligned(t: float, layers: Sequence[Strokes]) -> tuple[float, Aligned]:
-        return t, replace(moving.aligned(t), frame=inks(layers).max(axis=0))
-
-    results = finished_frames(map(aligned, times, painted), motion, options)
-    for layers, (plain, finished) in zip(painted, results, strict=True):
-        owners = np.zeros(shape, np.intp)
-        if len(layers) > 1 and plain.any():
-            owners = inks(layers).argmax(axis=0).take(nearest(plain > 0))
-        yield layers, _Finish(onto, finished, redrawn(plain, finished), owners)
+    timed, pixels = list(zip(times, painted, strict=True)), 2 * (PAGE * zoom) ** 2
+    yield from drawn_in_batches(draw, timed, pixels, options if study else None)
 
 
-def _marks(
-    strokes: Strokes, layer: int, finish: _Finish | None, onto: Placement, shape: Shape
-) -> Marks:
-    """A layer's marks, weakened where the network erased and added to where it drew."""
-    marks = strokes.marks(onto, shape)
-    if finish is None or not len(marks.pixels):
-        return marks
-    before = scattered(marks.pixels, marks.cover, shape)
-    changed = finish.changed * (finish.layers == layer)
-    after = with_finish(before, changed, finish.ink, onto.inverse.then(finish.to_study))
-    added = np.flatnonzero(after > before + TRACE)
-    sources = nearest_entries(marks.pixels, marks.cover, shape, added)
-    bare = ~is_filled(strokes.key.drawing)[strokes.owners(marks)]  # An outline stays on its fill.
-    added, sources = added[bare[sources]], sources[bare[sources]]
-    cover = np.where(bare, np.minimum(marks.cover, after.flat[marks.pixels]), marks.cover)
-    return Marks(
-        np.concatenate([marks.pixels, added]),
-        np.concatenate([cover, after.flat[added]]),
-        np.concatenate([marks.places, marks.places[sources]]),
-    )
+class _Study:
+    """The lines of all layers as one ink, at the size that the networks take."""
+
+    def __init__(
+        self,
+        gap: StrokeGap,
+        keys: Sequence[Sequence[Strokes]],
+        frames: Sequence[Sequence[Strokes]],
+        options: Options,
+    ) -> None:
+        corners = np.concatenate([own.corners for layers in (*keys, *frames) for own in layers])
+        zoom = min(1, WIDEST / _usual_width(keys[0]), 2 * PAGE / np.ptp(corners, axis=0).max())
+        self._onto, self._shape = Placement.covering(corners, zoom, FARTHEST)
+        motion, self._options = self._onto.motion(gap.motion), options
+
+        def ribbon(side: int) -> Ribbon:
+            ink = scattered(*self._entries(keys[side])[:2], self._shape)
+            return Ribbon.of(ink, motion.tracks[side].lines, FARTHEST)
+
+        self._ink = MovingInk.of(in_parallel(ribbon, (0, 1)), motion)
+
+    def revised(self, batch: Sequence[tuple[float, list[Strokes]]]) -> list[list[_Layer]]:
+        """The layers of frames at their times. A change goes to the layer of the nearest line."""
+        times, frames = zip(*batch, strict=True)
+        entries = list(map(self._entries, frames))
+        plain = [scattered(pixels, cover, self._shape) for pixels, cover, _ in entries]
+        aligned = list(map(self._ink.aligned, times, plain))
+        results = finishing.finish(aligned, times, self._ink.motion, self._options)
+        revisions = map(Revision.of, plain, results)
+        return list(map(self._shared_out, frames, revisions, entries))
+
+    def _entries(self, layers: Sequence[Strokes]) -> tuple[Ints, Floats, Ints]:
+        """The pixel, cover and layer of every mark."""
+        marks = [strokes.marks(self._onto, self._shape) for strokes in layers]
+        pixels, cover, _ = map(np.concatenate, zip(*marks, strict=True))
+        return pixels, cover, owners_of(offsets_of([len(own.pixels) for own in marks]))
+
+    def _shared_out(
+        self, layers: Sequence[Strokes], revision: Revision, entries: tuple[Ints, Floats, Ints]
+    ) -> list[_Layer]:
+        pixels, cover, owners = entries
+        if len(layers) == 1 or not len(pixels):
+            return [_Layer(strokes, (revision, self._onto)) for strokes in layers]
+        owners = owners[nearest_entries(pixels, cover, self._shape[1], revision.redrawn)]
+        parts = [
+            replace(revision, redrawn=revision.redrawn[owners == n]) for n in range(len(layers))
+        ]
+        return [_Layer(own, (part, self._onto)) for own, part in zip(layers, parts, strict=True)]
 
 
-def _raster(
-    strokes: Strokes, layer: int, finish: _Finish | None, plane: Plane, zoom: float
-) -> Raster:
-    onto, shape = _grid(strokes, zoom)
-    canvas = strokes.painted(_marks(strokes, layer, finish, onto, shape), onto, shape)
+def _raster(layer: _Layer, plane: Plane, zoom: float) -> Raster:
+    marks, onto, shape = layer.on_grid(zoom)
+    canvas = layer.strokes.painted(marks, onto, shape)
     right, bottom = shape[1] - 0.5, shape[0] - 0.5
     edge = np.array([(-0.5, bottom), (right, bottom), (right, -0.5), (-0.5, -0.5)])
-    depth = np.median(plane.depth(strokes.key.drawing.positions))
+    depth = np.median(plane.depth(layer.strokes.key.drawing.positions))
     return Raster(_srgb(canvas), plane.to_space(onto.inverse.points(edge)) + depth * plane.axes[2])
 
 
 def _srgb(canvas: Floats) -> Array:
     """Premultiplied linear RGBA as a picture."""
-    seen = canvas[..., 3] > 0.5 / 255
-    pixels = canvas[seen]
+    seen = np.flatnonzero(canvas[..., 3] > 0.5 / 255)
+    pixels = canvas.reshape(-1, 4).take(seen, axis=0)
     linear = np.clip(pixels[:, :3] / pixels[:, 3:], 0, 1)
     pixels[:, :3] = np.where(
         linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055
     )
     picture = np.zeros(canvas.shape, np.uint8)
-    picture[seen] = np.rint(255 * pixels)
+    picture.reshape(-1, 4)[seen] = np.rint(255 * pixels)
     return picture

@@ -14,6 +14,7 @@ from inktween.paths import smoothed
 from inktween.pins import NO_PINS, Pins
 from inktween.pipeline import estimate_motion
 from inktween.raster.checks import checked_keys, checked_pins, checked_times
+from inktween.raster.finishing import drawn_in_batches
 from inktween.raster.flats import FlatLayer
 from inktween.raster.held import with_held_lines
 from inktween.raster.keys import separate
@@ -71,15 +72,24 @@ class ImageGap:
         """The inbetweens at these times, one by one."""
         times = checked_times(times)
         drawn = [] if self._unchanged else [t for t in times if 0 < t < 1]
-        painters = self.lines.painters(drawn, self._options) if drawn else iter(())
+        inbetweens = self._inbetweens(drawn)
         for t in times:
-            if t in drawn:
-                frame = blank_between(self._pair.keys[0].blank, self._pair.keys[1].blank, t)
-                self._flats.draw(frame, t)
-                next(painters)(frame)
-            else:
-                frame = self._images[t > 0.5].copy()
+            frame = next(inbetweens) if t in drawn else self._images[t > 0.5].copy()
             yield frame.reshape(self._given_shape)
+
+    def _inbetweens(self, times: Sequence[float]) -> Iterator[Array]:
+        lines, flats, (first, last) = self.lines, self._flats, self._pair.keys
+        finished = self._options.model != "none" and lines.can_be_finished
+        options = self._options if finished else None
+
+        def draw(batch: Sequence[float]) -> list[Array]:
+            frames = [blank_between(first.blank, last.blank, t) for t in batch]
+            for frame, t in zip(frames, batch, strict=True):
+                flats.draw(frame, t)
+            lines.draw(frames, batch, options)
+            return frames
+
+        yield from drawn_in_batches(draw, times, first.blank[..., 0].size, options)
 
     @cached_property
     def lines(self) -> LineLayer:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -25,6 +26,7 @@ from inktween.raster.pixels import (
 )
 from inktween.raster.placement import Placement, Window
 from inktween.raster.trace import bridges, centre_lines, edges
+from inktween.threads import in_parallel
 
 TRACING_SIZE = 1200  # Larger drawings are traced at this size, and still drawn at their own.
 MARGIN = 12  # Pixels of paper kept around the drawing.
@@ -108,14 +110,12 @@ def separate(images: Sequence[Array]) -> Separated:
     tones = [tone_of(own) for own in marks]
     small = [resized(tone, shrunk(window.shape, TRACING_SIZE)) for tone in tones]
     pen = Pen.of(tones, small)
-    keys = []
-    for paper, image in pairs:  # Each key's working copies are let go as soon as they are used.
-        keys.append(_layers(image, paper, window, pen, marks.pop(0), tones.pop(0), small.pop(0)))
+    keys = in_parallel(partial(_layers, window, pen), images, papers, marks, tones, small)
     return Separated(window, pen, keys)
 
 
 def _layers(
-    image: Array, paper: Paper, window: Window, pen: Pen, marks: Floats, tone: Floats, small: Floats
+    window: Window, pen: Pen, image: Array, paper: Paper, marks: Floats, tone: Floats, small: Floats
 ) -> Key:
     """Split the marks so that lines, laid over flats and paper, give the picture back."""
     mask, ridges = _line_mask(small, pen, paper.floor)

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from functools import cached_property, partial
-from itertools import repeat
+from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,24 +12,18 @@ from scipy.spatial import cKDTree
 from inktween.arrays import Array, Floats, Ints, Mask
 from inktween.lines import Lines, lengths
 from inktween.motion import Motion
+from inktween.networks import finishing
 from inktween.options import Options
 from inktween.raster.along import neighbours
-from inktween.raster.finishing import WIDEST, finished_frames, redrawn, with_finish
+from inktween.raster.finishing import WIDEST, Revision
 from inktween.raster.keys import Key, Separated
 from inktween.raster.paper import tone_of
-from inktween.raster.pixels import (
-    nearest_entries,
-    premultiplied,
-    resized,
-    sample,
-    scattered,
-    shrunk,
-    store,
-    strongest,
-)
+from inktween.raster.pixels import premultiplied, resized, sample, shrunk, store
 from inktween.raster.placement import Placement, Window
 from inktween.raster.ribbon import TRACE, Deposit, Ribbon
-from inktween.raster.warp import Aligned, MovingInk, elapsed, line_changes
+from inktween.raster.sparse import strongest
+from inktween.raster.warp import MovingInk, elapsed, line_changes
+from inktween.threads import in_parallel
 
 SAME_COLOR = 0.1
 
@@ -44,13 +36,13 @@ class _Marks(NamedTuple):
     painted: Mask
 
     def chosen(self, which: Ints) -> _Marks:
-        return _Marks._make(column[which] for column in self)
+        return _Marks._make(column.take(which, axis=0) for column in self)
 
 
 def line_colors(key: Key, lines: Lines) -> Floats:
     """(P, C) the premultiplied colour of a key's ink along lines in the pixels of its window."""
     colors, ink = (
-        neighbours(lines, sample(layer, *lines.points.T), 3).sum(axis=0)
+        neighbours(lines, sample(layer, lines.points), 3).sum(axis=0)
         for layer in (key.colors, key.ink)
     )
     return colors / np.maximum(ink, TRACE)[:, None]
@@ -83,7 +75,7 @@ class LineLayer:
         ]
         inks = [self._window.placed(key.ink, self.stage.shape) for key in keys]
         self._ink = self._moving(inks, self._motion, pen.reach)
-        self._color_changes = line_changes(self._ink.ribbons, self._matched(motion), colors)
+        self._color_changes = line_changes(self._ink.ribbons, motion, partnered, colors)
         for side, change in enumerate(self._color_changes):
             # A line that meets one of another colour, while its own is still in use, is mismatched.
             doubtful = np.flatnonzero(lengths(change) > 2 * SAME_COLOR)
@@ -104,74 +96,59 @@ class LineLayer:
             return self._ink
         shape = shrunk(self.stage.shape, max(self.stage.shape) / zoom)
         inks = [resized(ribbon.ink, shape) for ribbon in self._ink.ribbons]
-        shrinking = Placement.resizing(Window.whole(self.stage.shape), shape)
+        shrinking = self._to(shape)
         return self._moving(inks, shrinking.motion(self._motion), self._pen.reach / zoom)
 
-    def painters(
-        self, times: Sequence[float], options: Options
-    ) -> Iterator[Callable[[Array], None]]:
-        """For each time, what lays its lines over a frame."""
-        shown: dict[float, list[Deposit]] = {}  # Laid for the network, and not yet drawn.
-
-        def aligned(t: float) -> tuple[float, Aligned]:
-            if self.study is self._ink:
-                shown[t] = self._ink.shown(t)
-            return t, self.study.aligned(t, shown.get(t, ()))
-
-        finishes: Iterator[tuple[Floats, Floats] | None] = repeat(None)
-        if options.model != "none" and self.can_be_finished:
-            finishes = finished_frames(map(aligned, times), self.study.motion, options)
-        for t, finish in zip(times, finishes, strict=False):
-            yield partial(self._draw, t, shown.pop(t, []) or self._ink.shown(t), finish)
-
-    def _draw(
-        self, t: float, shown: Sequence[Deposit], finish: tuple[Floats, Floats] | None, frame: Array
+    def draw(
+        self, frames: Sequence[Array], times: Sequence[float], options: Options | None
     ) -> None:
-        parts = [self._colored(deposit, side, t) for side, deposit in enumerate(shown)]
-        marks = _Marks._make(map(np.concatenate, zip(*parts, strict=True)))
-        stage = self.stage.of(frame)
-        marks = marks.chosen(strongest(marks.pixels, marks.ink * marks.tones, stage[..., 0].size))
-        if finish is not None and len(marks.pixels):
-            marks = self._finished(marks, *finish)
-        where = np.divmod(marks.pixels, stage.shape[1])
-        behind = premultiplied(stage[where])
-        stage[where] = store(behind + marks.ink[:, None] * (marks.colors - behind), stage[where])
+        """Lay the lines over a frame for each time. With options, their model finishes them."""
+        if options is None:
+            for frame, t in zip(frames, times, strict=True):
+                self._draw(frame, self._marks(self._ink.shown(t), t))
+            return
+        aligned = [self.study.aligned(t) for t in times]
+        results = finishing.finish(aligned, times, self.study.motion, options)
+        for frame, t, own, finished in zip(frames, times, aligned, results, strict=True):
+            to_study = None if self.study is self._ink else self._to(finished.shape)
+            marks = self._marks(self._ink.shown(t) if to_study else own.shown, t)
+            entries, pixels, ink = Revision.of(own.frame, finished).applied(
+                marks.pixels, marks.ink, marks.painted, self.stage.shape, to_study
+            )
+            ink = ink.round() if self._pen.aliased else ink
+            self._draw(frame, marks.chosen(entries)._replace(pixels=pixels, ink=ink))
 
-    def _matched(self, motion: Motion) -> Motion:
-        """The motion in which only points with a real partner count as shared."""
-        first, last = (
-            replace(tracks, shared=shared)
-            for tracks, shared in zip(motion.tracks, self._partnered, strict=True)
-        )
-        return replace(motion, tracks=(first, last))
+    def _draw(self, frame: Array, marks: _Marks) -> None:
+        marks = marks.chosen(strongest(marks.pixels, marks.ink * marks.tones))
+        y, x = np.divmod(marks.pixels, self.stage.shape[1])
+        pixels = frame.reshape(-1, frame.shape[2])
+        index = (y + self.stage.top) * frame.shape[1] + x + self.stage.left
+        stored = pixels.take(index, axis=0)
+        behind = premultiplied(stored)
+        pixels[index] = store(behind + marks.ink[:, None] * (marks.colors - behind), stored)
+
+    def _to(self, shape: tuple[int, ...]) -> Placement:
+        return Placement.resizing(Window.whole(self.stage.shape), shape)
 
     def _moving(self, inks: Sequence[Floats], motion: Motion, reach: float) -> MovingInk:
-        keys = zip(inks, self._keys, motion.tracks, self._tones, strict=True)
-        ribbons = [
-            replace(Ribbon.of(ink, own.lines, reach, key.inked[own.lines.owners]), tones=tones)
-            for ink, key, own, tones in keys
-        ]
-        return replace(MovingInk.of(ribbons, self._matched(motion)), motion=motion)
+        def ribbon(side: int) -> Ribbon:
+            lines = motion.tracks[side].lines
+            return Ribbon.of(inks[side], lines, reach, self._keys[side].inked[lines.owners])
+
+        return MovingInk.of(in_parallel(ribbon, (0, 1)), motion, self._partnered)
+
+    def _marks(self, shown: Sequence[Deposit], t: float) -> _Marks:
+        parts = [self._colored(deposit, side, t) for side, deposit in enumerate(shown)]
+        return _Marks._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def _colored(self, deposit: Deposit, side: int, t: float) -> _Marks:
-        key = self._keys[side]
-        x, y = (deposit.sources - self._window.origin).T
-        colors = sample(key.colors, x, y) / np.maximum(sample(key.ink, x, y), 1e-6)[:, None]
-        colors += elapsed(side, t) * self._color_changes[side][deposit.carriers]
+        key, carriers = self._keys[side], deposit.carriers
+        places = deposit.sources - self._window.origin.astype(np.float32)
+        colors = sample(key.colors, places) / np.maximum(sample(key.ink, places), 1e-6)[:, None]
+        colors += elapsed(side, t) * self._color_changes[side].take(carriers, axis=0)
         ink = deposit.ink
         if self._pen.aliased:  # A one-pixel line needs a lower threshold to stay unbroken.
-            widths = self._ink.ribbons[side].widths[deposit.carriers]
-            ink = 1.0 * (ink > np.clip(widths / 3, 0.3, 0.5))
-        tones, painted = self._tones[side][deposit.carriers], self._painted[side][deposit.carriers]
-        return _Marks(deposit.pixels, ink.astype(np.float32), colors, tones, painted)
-
-    def _finished(self, marks: _Marks, plain: Floats, finished: Floats) -> _Marks:
-        """The network's ink, in the colour of the nearest line."""
-        before, after = scattered(marks.pixels, marks.ink, self.stage.shape), finished
-        if after.shape != before.shape:
-            shrinking = Placement.resizing(Window.whole(before.shape), finished.shape)
-            after = with_finish(before, redrawn(plain, finished), finished, shrinking)
-        pixels = np.flatnonzero(np.maximum(before, after) > TRACE)
-        marks = marks.chosen(nearest_entries(marks.pixels, marks.ink, before.shape, pixels))
-        ink = np.where(marks.painted, before.flat[pixels], after.flat[pixels])
-        return marks._replace(pixels=pixels, ink=ink.round() if self._pen.aliased else ink)
+            widths = self._ink.ribbons[side].widths[carriers]
+            ink = (ink > np.clip(widths / 3, 0.3, 0.5)).astype(np.float32)
+        tones, painted = self._tones[side][carriers], self._painted[side][carriers]
+        return _Marks(deposit.pixels, ink, colors, tones, painted)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,19 +13,18 @@ import numpy as np
 from inktween.arrays import Array, Floats, Ints
 from inktween.drawing import Drawing
 from inktween.keys import Key, is_filled
-from inktween.lines import Lines, lengths, offsets_of, read_at
+from inktween.lines import offsets_of, read_at
 from inktween.plane import Plane
-from inktween.raster.pixels import around_segments, resized, strongest
+from inktween.raster.along import is_inner
+from inktween.raster.pixels import resized
 from inktween.raster.placement import Placement, Shape, Window
+from inktween.raster.sparse import complex_of, headings_of, in_strips, strongest
 from inktween.thinning import needed_points
 
-FILL_SAMPLES = (
-    16_000_000  # A fill's edge is smoothed from up to 4 x 4 samples a pixel, within this.
-)
+FILL_SAMPLES = 16_000_000  # A fill's edge is smoothed from up to 4 x 4 a pixel, within this.
 
 
-@dataclass(frozen=True)
-class Marks:
+class Marks(NamedTuple):
     """What a drawing's lines leave on pixels. Several of the N marks may be on one pixel."""
 
     pixels: Ints  # (N,) flat indices
@@ -59,30 +59,27 @@ class Strokes:
     def marks(self, onto: Placement, shape: Shape) -> Marks:
         """The lines on a grid of `shape`, which `onto` takes the page to."""
         lines, radii = onto.lines(self.key.lines), self.radii * onto.zoom
-        ends = ~(lines.continues & np.roll(lines.continues, 1))
         # Crowded points would only paint the same pixels again and again.
-        needed = needed_points(2 * np.column_stack([lines.points, radii])[None], ends, len(ends))
-        kept = np.flatnonzero(needed & np.isin(lines.owners, lines.owners[radii > 0]))
-        counts = np.bincount(lines.owners[kept])
-        lines = Lines(lines.points[kept], offsets_of(counts[counts > 0]))
-        lines, places = lines.subdivided(8 + 2 * radii.max(initial=0))
-        radii, places = read_at(radii[kept], places), read_at(1.0 * kept, places)
-
-        starts = np.flatnonzero(lines.continues | ~np.roll(lines.continues, 1))
-        stops = starts + lines.continues[starts]
-        points, parts = lines.points, []
-        reach = np.maximum(radii[starts], radii[stops]) + 0.5
-        for segment, x, y in around_segments(points[starts], points[stops], reach, shape):
-            first, last = starts[segment], stops[segment]
-            chords, arms = points[last] - points[first], np.column_stack([x, y]) - points[first]
-            share = np.clip(
-                np.einsum("ni,ni->n", arms, chords) / (lengths(chords) ** 2 + 1e-12), 0, 1
-            )
-            distance = lengths(arms - share[:, None] * chords)
-            radius = radii[first] + share * (radii[last] - radii[first])
+        shapes = 2 * np.column_stack([lines.points, radii])[None]
+        needed = needed_points(shapes, ~is_inner(lines), len(radii))
+        kept = np.flatnonzero(needed & (np.bincount(lines.owners, radii) > 0)[lines.owners])
+        # A segment runs to the next point of its line; a lone point is one of no length.
+        onward = lines.continues[kept]
+        drawn = np.flatnonzero(onward | ~np.roll(onward, 1))
+        first, last = kept[drawn], kept[drawn + onward[drawn]]
+        points, radii = complex_of(lines.points), radii.astype(np.float32)
+        start, (heading, length) = points[first], headings_of(points[last] - points[first])
+        reach, parts = np.maximum(radii[first], radii[last]) + 0.5, []
+        strips = start - reach * heading, heading, length + 2 * reach, reach
+        for segment, pixels, centres in in_strips(*strips, shape):
+            local = (centres - start[segment]) * heading.conj()[segment]
+            foot = np.minimum(np.maximum(local.real, 0), length[segment])
+            distance, share = np.abs(local - foot), foot / np.maximum(length, 1e-6)[segment]
+            radius = radii[first][segment] + share * (radii[last] - radii[first])[segment]
             cover = np.minimum(distance + 0.5, radius) - np.maximum(distance - 0.5, -radius)
-            place = places[first] + share * (places[last] - places[first])
-            parts.append([part[cover > 0] for part in (y * shape[1] + x, cover, place)])
+            inked = np.flatnonzero(cover > 0)
+            places = first[segment[inked]] + share[inked] * (last - first)[segment[inked]]
+            parts.append((pixels[inked], cover[inked], places))
         return Marks(*map(np.concatenate, zip(*parts, strict=True)))
 
     def owners(self, marks: Marks) -> Ints:
@@ -104,7 +101,7 @@ class Strokes:
                 window, cover = _inside([outlines[index] for index in fills[stroke]], shape)
                 window.of(canvas)[:] = _over(window.of(canvas), paints[stroke], cover)
             own = order[bounds[stroke] : bounds[stroke + 1]]
-            own = own[strongest(marks.pixels[own], marks.cover[own], len(pixels))]
+            own = own[strongest(marks.pixels[own], marks.cover[own])]
             at, colors = marks.pixels[own], read_at(self.colors, marks.places[own])
             pixels[at] = _over(pixels[at], colors, marks.cover[own])
         return canvas

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import cv2
 import numpy as np
 
 from inktween.arrays import Array, Floats, Ints, Mask
-from inktween.lines import ranges
 
-BATCH = 250_000  # Pixels examined at once around lines; this bounds the memory.
-_ROW = 4096  # OpenCV samples only grids with sides under 32,767, so point lists are folded.
+_ROW = 512  # OpenCV samples only grids with sides under 32,767, so point lists are folded.
+_NO_MAP = np.empty(0, np.float32)
 
 
-def sample(image: Array, x: Floats, y: Floats, method: int = cv2.INTER_LINEAR) -> Array:
-    """The image's values at points, with zero beyond its edges."""
-    grid = np.zeros((2, (x.size // _ROW + 1) * _ROW), np.float32)
-    grid[0, : x.size], grid[1, : x.size] = x.ravel(), y.ravel()
-    values = cv2.remap(image, grid[0].reshape(-1, _ROW), grid[1].reshape(-1, _ROW), method)
-    return values.reshape(grid.shape[1], -1)[: x.size].reshape(x.shape + image.shape[2:])
+def sample(image: Array, points: Array, method: int = cv2.INTER_LINEAR) -> Array:
+    """The image's values at points (..., 2), with zero beyond its edges."""
+    count = points.size // 2
+    grid = np.zeros((count // _ROW + 1, _ROW, 2), np.float32)
+    grid.reshape(-1)[: points.size] = points.reshape(-1)
+    values = cv2.remap(image, grid, _NO_MAP, method).reshape(grid.size // 2, -1)
+    return values[:count].reshape(points.shape[:-1] + image.shape[2:])
 
 
 def look_up(image: Array, points: Floats) -> Array:
@@ -55,45 +55,6 @@ def pixel_list(mask: Mask) -> tuple[Ints, Floats]:
 def centres_of(index: Ints, width: int) -> Floats:
     """(N, 2) the centres of the pixels with these flat indices."""
     return np.stack(np.divmod(index, width)[::-1], axis=-1).astype(float)
-
-
-def around_segments(
-    starts: Floats, ends: Floats, radii: Floats, shape: tuple[int, ...]
-) -> Iterator[tuple[Ints, Ints, Ints]]:
-    """In batches, the pixels in the box around each of N thick segments: segment, x and y."""
-    limit = np.array(shape[1::-1])
-    low = np.clip(np.ceil(np.minimum(starts, ends) - radii[:, None]), 0, limit).astype(np.intp)
-    high = np.clip(np.floor(np.maximum(starts, ends) + radii[:, None]) + 1, 0, limit)
-    widths, heights = (high.astype(np.intp) - low).T
-    batches = np.cumsum(widths * heights) // BATCH
-    for batch in np.split(np.arange(len(radii)), np.flatnonzero(np.diff(batches)) + 1):
-        rows = np.repeat(batch, heights[batch])
-        y = np.repeat(ranges(low[batch, 1], heights[batch]), widths[rows])
-        yield np.repeat(rows, widths[rows]), ranges(low[rows, 0], widths[rows]), y
-
-
-def strongest(pixels: Ints, ink: Floats, size: int) -> Ints:
-    """For each distinct pixel of an image of `size` pixels, the entry with the most ink."""
-    ranks = ((ink * 2**20).astype(np.int64) << 32) + np.arange(len(ink))
-    best = np.empty(size, np.int64)  # Only the pages near lines are ever touched.
-    best[pixels] = 0
-    np.maximum.at(best, pixels, ranks)
-    return np.flatnonzero(best[pixels] == ranks)
-
-
-def scattered(pixels: Ints, ink: Floats, shape: tuple[int, ...]) -> Floats:
-    """(H, W) float32: the most ink that any entry puts on each pixel."""
-    image = np.zeros(shape, np.float32)
-    np.maximum.at(image.reshape(-1), pixels, ink.astype(np.float32, copy=False))
-    return image
-
-
-def nearest_entries(pixels: Ints, ink: Floats, shape: tuple[int, ...], wanted: Ints) -> Ints:
-    """For each wanted pixel, the strongest entry on the nearest pixel that has one."""
-    entries = np.full(shape, -1, np.int32)
-    winners = strongest(pixels, ink, entries.size)
-    entries.flat[pixels[winners]] = winners
-    return entries.flat[nearest(entries >= 0).flat[wanted]]
 
 
 def has_alpha(pixels: Array) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from inktween.arrays import Array, Floats
@@ -106,12 +105,6 @@ class Placement:
 
     def points(self, points: Floats) -> Floats:
         return points * self.zoom + self.shift
-
-    def pulled(self, image: Array, shape: tuple[int, ...]) -> Array:
-        """An (H, W) image of the other grid, on this one."""
-        matrix = np.column_stack([np.eye(2) * self.zoom, self.shift])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(image, matrix, (shape[1], shape[0]), flags=flags)
 
     def lines(self, lines: Lines) -> Lines:
         return Lines(self.points(lines.points), lines.offsets)

@@ -14,9 +14,10 @@ from inktween.keys import is_filled
 from inktween.lines import Lines, offsets_of
 from inktween.plane import Plane
 from inktween.raster.paint import Marks, Strokes
-from inktween.raster.pixels import centres_of, dilated, scattered, strongest
+from inktween.raster.pixels import centres_of, dilated
 from inktween.raster.placement import Placement, Shape, Window
 from inktween.raster.ribbon import Ribbon
+from inktween.raster.sparse import scattered, strongest
 from inktween.raster.trace import centre_lines, simplified
 
 FAINTEST = 0.1  # Less ink, or less opacity, is not traced.
@@ -39,7 +40,7 @@ def retraced(
     parts = [drawing.take(ranks[0])]
     for group in np.unique(groups[groups >= 0]):
         own = np.flatnonzero(groups == group)
-        own = own[strongest(marks.pixels[own], marks.cover[own], shape[0] * shape[1])]
+        own = own[strongest(marks.pixels[own], marks.cover[own])]
         centres, widest = centres_of(marks.pixels[own], shape[1]), strokes.radii[points[own]].max()
         lines, widths = _traced(
             centres, marks.cover[own], shape, widest * float(np.mean(onto.zoom))

@@ -7,24 +7,25 @@ texture however they are stretched, and neighbours can part or cross without sme
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from scipy.spatial import cKDTree
 
 from inktween.arrays import Array, Floats, Ints, Mask
-from inktween.lines import Lines, as_complex, as_points
-from inktween.raster.along import neighbours
-from inktween.raster.pixels import around_segments, pixel_list, sample, scattered, strongest
+from inktween.lines import Lines
+from inktween.raster.along import is_inner, neighbours
+from inktween.raster.pixels import pixel_list, sample
+from inktween.raster.sparse import complex_of, headings_of, in_strips, scattered
 
 TRACE = 0.01  # Less ink than this is no ink.
-_METHODS = cv2.INTER_LINEAR, cv2.INTER_CUBIC
+RINGING = 0.6  # With this much of what cubic sampling adds taken back, a moved line keeps its ink.
 
 
-@dataclass(frozen=True)
-class Deposit:
-    """Ink laid on N pixels of a frame."""
+class Deposit(NamedTuple):
+    """N entries of ink on a frame. Where lines cross, several are on one pixel."""
 
     pixels: Ints  # (N,) flat indices in the frame
     ink: Floats  # (N,) in 0..1
@@ -33,10 +34,13 @@ class Deposit:
 
     @classmethod
     def joined(cls, parts: Sequence[Deposit]) -> Deposit:
-        return cls(*(np.concatenate([getattr(p, c.name) for p in parts]) for c in fields(cls)))
+        return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def chosen(self, which: Ints | Mask) -> Deposit:
-        return Deposit(*(getattr(self, column.name)[which] for column in fields(self)))
+    def chosen(self, which: Mask) -> Deposit:
+        if which.all():
+            return self
+        index = np.flatnonzero(which)
+        return Deposit._make(column.take(index, axis=0) for column in self)
 
     def image(self, shape: tuple[int, ...]) -> Floats:
         return scattered(self.pixels, self.ink, shape)
@@ -51,7 +55,6 @@ class Ribbon:
     widths: Floats  # (P,) of the ink around each point; 0 where a point carries none
     reach: Floats  # (P,) how far from each point its ink extends
     clearance: Floats  # (H, W) from each inked pixel to the nearest centre line; 0 elsewhere
-    tones: Floats  # (P,) how strongly each point's colour shows; the stronger wins an overlap
 
     @classmethod
     def of(cls, ink: Floats, lines: Lines, farthest: float, inked: Mask | None = None) -> Ribbon:
@@ -61,84 +64,63 @@ class Ribbon:
         fine, places = lines.subdivided(max(1.0, farthest / 16))
         usable = np.flatnonzero(inked[places.astype(np.intp)])
         index, centres = pixel_list(ink > TRACE)
-        distances, found = cKDTree(fine.points[usable]).query(
-            centres, distance_upper_bound=farthest
-        )
+        tree = cKDTree(fine.points[usable], balanced_tree=False, compact_nodes=False)
+        distances, found = tree.query(centres, distance_upper_bound=farthest)
         near = np.isfinite(distances)
         index, distances, places = index[near], distances[near], places[usable[found[near]]]
 
         clearance = np.zeros(ink.shape, np.float32)
-        clearance.flat[index] = distances
+        clearance.put(index, distances)
         reach = np.zeros(count)
         np.maximum.at(reach, places.astype(np.intp), distances)
-        area = np.bincount(np.rint(places).astype(np.intp), ink.flat[index], count)
-        inner = lines.continues & np.roll(
-            lines.continues, 1
-        )  # An end's cap would add to its width.
-        counted = inner | (np.diff(lines.offsets) < 3)[lines.owners]
+        area = np.bincount(np.rint(places).astype(np.intp), ink.take(index), count)
+        # An end's cap would add to its width.
+        counted = is_inner(lines) | (np.diff(lines.offsets) < 3)[lines.owners]
         area, length = (neighbours(lines, own * counted, 4).sum(0) for own in (area, lines.masses))
         widths = np.minimum(area / length, 2 * neighbours(lines, reach, 4).max(0) + 1)
         reach = neighbours(lines, reach, 1).max(0) + 1
-        return cls(
-            ink, lines, np.maximum(widths, 0.5) * inked, reach * inked, clearance, 1.0 * inked
-        )
+        return cls(ink, lines, np.maximum(widths, 0.5) * inked, reach * inked, clearance)
 
-    def laid(self, points: Floats, spread: Floats, shape: tuple[int, ...]) -> Deposit:
-        """The ink in a frame of `shape`, with the lines moved to `points` (P, 2).
+    def laid(self, points: Floats, spread: Floats, only: Mask | bool = True) -> Deposit:
+        """The ink in a frame of the key's size, with the lines moved to `points` (P, 2).
 
-        `spread` (P,) multiplies each point's width; 0 leaves it out.
+        `spread` (P,) multiplies each point's width; 0 leaves it out. `only` (P,) asks for the part
+        of the result that those points carry.
         """
-        lines = self.lines
-        opens = ~np.roll(lines.continues, 1)
-        starts = np.flatnonzero((lines.continues | opens) & (self.reach > 0))
-        ends = starts + lines.continues[starts]
-        spread = np.maximum(spread[starts], spread[ends])
-        drawn = spread > 0
-        starts, ends, spread = starts[drawn], ends[drawn], spread[drawn]
+        segments = _Segments.of(self, points, spread, only)
+        batches = in_strips(*segments.strips, self.ink.shape)
+        return Deposit.joined([self._stamped(segments, *batch) for batch in batches])
 
-        radii = self.reach[starts] * spread
-        segments = _Segments.of(self, points, starts, ends, spread)
-        deposit = Deposit.joined(
-            [
-                self._stamped(segments, *batch, shape[1])
-                for batch in around_segments(points[starts], points[ends], radii, shape)
-            ]
-        )
-        strength = deposit.ink * self.tones[deposit.carriers]
-        return deposit.chosen(strongest(deposit.pixels, strength, shape[0] * shape[1]))
-
-    def _stamped(self, lines: _Segments, segment: Ints, x: Ints, y: Ints, width: int) -> Deposit:
-        """The ink that each segment leaves on its pixels (x, y), which may repeat."""
-        pixel = np.empty(len(x), np.complex64)
-        pixel.real, pixel.imag = x, y
-        local = (pixel - lines.start[segment]) * lines.inward[segment]
-        foot = np.clip(local.real, 0, lines.length[segment])
+    def _stamped(self, lines: _Segments, segment: Ints, pixels: Ints, centres: Array) -> Deposit:
+        """The ink that each segment leaves on its pixels, which may repeat."""
+        local = (centres - lines.start[segment]) * lines.inward[segment]
+        foot = np.minimum(np.maximum(local.real, 0), lines.length[segment])
         aside = local - foot
         distance = np.abs(aside)
-        # A pixel is this segment's only if the line comes no nearer to it just before or after.
-        kept = np.flatnonzero(
-            (distance <= lines.reach[segment])
-            & ((aside.real >= 0) | lines.opens[segment])
-            & ((aside.real <= 0) | ((aside * lines.bend[segment]).real <= 1e-4))
-        )
-        segment, aside, distance = segment[kept], aside[kept], distance[kept]
+        # Past its ends, a segment has only the pixels that no neighbour comes nearer to.
+        past = np.flatnonzero(aside.real != 0)
+        owner, arm, radius = segment[past], aside[past], distance[past]
+        before = arm.real < 0
+        own = np.where(before, lines.opens[owner], (arm * lines.bend[owner]).real <= 1e-4)
         # Where a line is cut, its cross-section is swept round to make a cap.
-        capped = np.where(aside.real < 0, lines.cut_before[segment], lines.cut_after[segment])
-        aside[capped] = 1j * np.copysign(distance[capped], aside.imag[capped])
-        along = foot[kept] * lines.stretch[segment]
-        source = lines.rest_start[segment] + lines.rest_heading[segment] * (along + aside)
-        # Cubic sampling keeps a line sharp, but adds ink once its ringing is clipped: take it back.
-        soft, sharp = (sample(self.ink, source.real, source.imag, method) for method in _METHODS)
-        ink = np.minimum(sharp - np.abs(sharp - soft) * (1 - soft), 1)
+        capped = np.where(before, lines.cut_before[owner], lines.cut_after[owner])
+        aside[past[capped]] = 1j * np.copysign(radius[capped], arm.imag[capped])
+        turned = lines.rest_heading[segment] * (foot * lines.stretch[segment] + aside)
+        sources = (lines.rest_start[segment] + turned).view(np.float32).reshape(-1, 2)
+        soft = sample(self.ink, sources)
+        soft[past[~own | (radius > lines.reach[owner])]] = 0
 
+        kept = np.flatnonzero(soft > TRACE)
+        sources, soft, distance = sources.take(kept, axis=0), soft[kept], distance[kept]
+        # Cubic sampling keeps a line sharp, but adds ink once its ringing is clipped: take it back.
+        sharp = sample(self.ink, sources, cv2.INTER_CUBIC)
+        ink = np.minimum(sharp - RINGING * np.abs(sharp - soft) * (1 - soft), 1)
         # Beyond its own body a line leaves the ink of lines that it met in the key.
-        clearance = sample(self.clearance, source.real, source.imag, cv2.INTER_NEAREST)
-        foreign = (distance > self.widths[lines.first[segment]] / 2 + 0.5) & (clearance > 0)
-        found = np.flatnonzero((ink > TRACE) & ~(foreign & (clearance < distance - 0.75)))
-        kept, segment, source = kept[found], segment[found], source[found]
-        return Deposit(
-            y[kept] * width + x[kept], ink[found], as_points(source), lines.first[segment]
-        )
+        carriers = lines.first[segment[kept]]
+        clearance = sample(self.clearance, sources, cv2.INTER_NEAREST)
+        foreign = (clearance > 0) & (clearance < distance - 0.75)
+        foreign &= distance > (self.widths / 2 + 0.5)[carriers]
+        return Deposit(pixels[kept], ink, sources, carriers).chosen((ink > TRACE) & ~foreign)
 
 
 @dataclass(frozen=True)
@@ -157,38 +139,39 @@ class _Segments:
     rest_start: Array
     rest_heading: Array
     stretch: Floats  # its length in the key, over `length`
+    strips: tuple[Array, Array, Floats, Floats]  # that hold their ink, as `in_strips` takes them
 
     @classmethod
-    def of(cls, key: Ribbon, points: Floats, starts: Ints, ends: Ints, spread: Floats) -> _Segments:
-        moved, rest, continues = _complex(points), _complex(key.lines.points), key.lines.continues
-        heading, length = _heading(moved[ends] - moved[starts])
-        onward, _ = _heading(moved[ends + continues[ends]] - moved[ends])
-        rest_heading, rest_length = _heading(rest[ends] - rest[starts])
-        spread = spread.astype(np.float32)
-        follows = np.isin(starts, ends[ends > starts])
-        followed = np.isin(ends, starts[ends > starts])
+    def of(cls, key: Ribbon, points: Floats, spread: Floats, only: Mask | bool) -> _Segments:
+        continues = key.lines.continues
+        nexts = np.arange(len(points)) + continues
+        spread = np.maximum(spread, spread[nexts]).astype(np.float32)
+        drawn = (spread > 0) & (key.reach > 0)
+        linked = drawn & continues
+        starts = np.flatnonzero((linked | drawn & ~np.roll(continues, 1)) & only)
+        ends, spread = nexts[starts], spread[starts]
+        follows, followed = linked[starts - 1], linked[ends]
+
+        moved, rest = complex_of(points), complex_of(key.lines.points)
+        heading, length = headings_of(moved[ends] - moved[starts])
+        onward, _ = headings_of(moved[nexts[ends]] - moved[ends])
+        rest_heading, rest_length = headings_of(rest[ends] - rest[starts])
+        bend, reach = heading * onward.conj() * followed, key.reach[starts].astype(np.float32)
+        radii = reach * spread
+        before = radii * ~follows
+        after = radii * np.where(bend.real > 0, np.abs(bend.imag), np.float32(1))
         return cls(
             first=starts,
             start=moved[starts],
             inward=heading.conj() / spread,
             length=length / spread,
-            reach=key.reach[starts].astype(np.float32),
+            reach=reach,
             opens=~follows,
             cut_before=~follows & continues[starts - 1],
             cut_after=~followed & continues[ends],
-            bend=heading * onward.conj() * followed,
+            bend=bend,
             rest_start=rest[starts],
             rest_heading=rest_heading,
             stretch=rest_length * spread / np.maximum(length, 1e-6),
+            strips=(moved[starts] - before * heading, heading, before + length + after, radii),
         )
-
-
-def _complex(points: Array) -> Array:
-    """Points as x + iy, in which a rotation is one product."""
-    return as_complex(points).astype(np.complex64)
-
-
-def _heading(steps: Array) -> tuple[Array, Floats]:
-    """The directions and lengths of complex steps. A step of no length points right."""
-    length = np.abs(steps)
-    return np.where(length > 1e-6, steps / np.maximum(length, 1e-6), np.complex64(1)), length

@@ -7,7 +7,7 @@ import numpy as np
 from inktween.arrays import Floats, Ints, Mask
 from inktween.raster.pixels import centres_of
 
-_BITS = 1 << np.arange(8)
+_BITS = 1 << np.arange(8, dtype=np.uint8)
 
 
 def _removable() -> Mask:
@@ -40,8 +40,8 @@ def thin(mask: Mask) -> tuple[Floats, list[list[int]]]:
     while len(pixels) != before:
         before = len(pixels)
         for removable in _REMOVABLE:
-            codes = np.packbits(grid[pixels[:, None] + ring], axis=1, bitorder="little")[:, 0]
-            grid[pixels] = ~removable[codes]
+            codes = (grid.take(pixels + ring[:, None]) * _BITS[:, None]).sum(0, np.uint8)
+            grid[pixels] = ~removable.take(codes)
             pixels = pixels[grid[pixels]]
 
     linked = grid[pixels[:, None] + ring]

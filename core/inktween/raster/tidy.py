@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
-from inktween.arrays import Array, Floats, Ints
+from inktween.arrays import Floats, Ints
 from inktween.lifetimes import Runs
 from inktween.motion import Motion
 from inktween.raster.along import neighbours
@@ -34,9 +33,11 @@ def line_weights(motion: Motion, side: int, t: float, width: float) -> Floats:
 
 
 def piece_areas(ribbon: Ribbon) -> Ints:
-    """(P,) the area of the connected piece of a key's ink that each point is in."""
-    labels, areas = _pieces(ribbon.ink)
-    return areas[look_up(labels, ribbon.lines.points)]
+    """(P,) the area of the connected piece of a key's ink that each point is in or beside."""
+    body = ribbon.ink > BODY
+    count, labels = components(body)
+    areas = np.bincount(labels[body], minlength=count)
+    return neighbours(ribbon.lines, areas[look_up(labels, ribbon.lines.points)], 1).max(axis=0)
 
 
 def without_crumbs(
@@ -48,23 +49,21 @@ def without_crumbs(
     width: float,
 ) -> list[Deposit]:
     """Both keys' ink, less the small pieces that cuts have parted from larger ones."""
-    labels, areas = _pieces(np.maximum(*(deposit.image(shape) for deposit in deposits)))
-    pieces = [labels.flat[deposit.pixels] for deposit in deposits]
-    cut, whole = np.zeros((2, len(areas)), bool)
-    for side, tracks in enumerate(motion.tracks):
-        carriers, own = deposits[side].carriers, pieces[side]
+    body = np.zeros(shape, bool)
+    for deposit in deposits:
+        body.put(deposit.pixels[deposit.ink > BODY], True)
+    count, labels = components(body)
+    areas = np.bincount(labels.take(np.flatnonzero(body)), minlength=count)
+    cut, whole = np.zeros((2, count), bool)
+    pieces = []  # For each key, the piece that each entry is in or beside; or 0.
+    for side, (deposit, tracks) in enumerate(zip(deposits, motion.tracks, strict=True)):
+        own, carriers = labels.take(deposit.pixels), deposit.carriers
+        beside = np.zeros(len(tracks.places), labels.dtype)
+        np.maximum.at(beside, carriers, own)
+        own = np.where(own > 0, own, neighbours(tracks.lines, beside, 1).max(axis=0)[carriers])
         at_cut = ~tracks.shared | (neighbours(tracks.lines, weights[side], 2).min(axis=0) == 0)
-        cut[own[at_cut[carriers]]] = True
-        whole[own[key_areas[side][carriers] < 3 * areas[own]]] = True
+        cut[own[at_cut[carriers]]] = whole[own[key_areas[side][carriers] < 3 * areas[own]]] = True
+        pieces.append(own)
     crumbs = cut & ~whole & (areas < CRUMB * max(shape) * width)
     crumbs[0] = False
     return [deposit.chosen(~crumbs[own]) for deposit, own in zip(deposits, pieces, strict=True)]
-
-
-def _pieces(ink: Floats) -> tuple[Array, Ints]:
-    """The label of the piece of ink that each pixel is in or beside, or 0; and their areas."""
-    body = ink > BODY
-    count, labels = components(body)
-    areas = np.bincount(labels[body], minlength=count)
-    spread = cv2.dilate(labels.astype(np.uint16), np.ones((5, 5), np.uint8))
-    return np.where(body, labels, spread), areas

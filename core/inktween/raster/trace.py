@@ -11,7 +11,7 @@ from scipy.spatial import cKDTree
 from inktween import limits
 from inktween.arrays import Array, Floats, Ints, Mask
 from inktween.lines import Lines, offsets_of
-from inktween.raster.along import relaxed
+from inktween.raster.along import is_inner, relaxed
 from inktween.raster.junctions import long_lines
 from inktween.raster.paper import tone_of
 from inktween.raster.pixels import blurred, eroded, look_up, sample
@@ -86,7 +86,7 @@ def bridges(lines: Lines, loose: Mask, tone: Floats, reach: float) -> list[Float
 
 def simplified(lines: Lines, widths: Floats) -> tuple[Lines, Floats]:
     """Lines and their widths with only the points that their shapes need."""
-    ends = ~(lines.continues & np.roll(lines.continues, 1))
+    ends = ~is_inner(lines)
     kept = needed_points(np.column_stack([2 * lines.points, widths])[None], ends, len(ends))
     return Lines(lines.points[kept], offsets_of(np.bincount(lines.owners[kept]))), widths[kept]
 
@@ -96,7 +96,7 @@ def _to_ridge(lines: Lines, strength: Floats, spans: Floats) -> Floats:
     normals = lines.directions(2)[:, ::-1] * (-1, 1)
     across = spans[:, None] * _ACROSS
     x, y = (lines.points[:, axis, None] + normals[:, axis, None] * across for axis in (0, 1))
-    profile = sample(strength, x, y)
+    profile = sample(strength, np.stack([x, y], axis=-1))
     # The profile may only fall from the middle outward, so a line nearby does not attract this.
     middle = len(_ACROSS) // 2
     for half in (profile[:, middle + 2 :], profile[:, middle - 2 :: -1]):
@@ -107,8 +107,7 @@ def _to_ridge(lines: Lines, strength: Floats, spans: Floats) -> Floats:
 
 def _welded(lines: Lines, visits: Ints, is_joint: Mask) -> Floats:
     """The points, with all that share a junction put together on the line that runs through."""
-    through = lines.continues & np.roll(lines.continues, 1)
-    weights = np.where(through, 1.0, 1e-3)
+    weights = np.where(is_inner(lines), 1.0, 1e-3)
     sums = np.stack([np.bincount(visits, weights * axis)[visits] for axis in lines.points.T], 1)
     joints = sums / np.bincount(visits, weights)[visits, None]
     return np.where(is_joint[:, None], joints, lines.points)

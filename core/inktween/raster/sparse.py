@@ -1,0 +1,94 @@
+"""Ink as a list of entries, each on one pixel. Lines cover little of a frame, so this is quick."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from inktween.arrays import Array, Floats, Ints
+from inktween.lines import ranges
+from inktween.raster.pixels import centres_of
+
+BATCH = 60_000  # Pixels examined at once; few enough to stay in the processor's cache.
+
+
+def complex_of(points: Array) -> Array:
+    """Points (..., 2) as x + iy in single precision, in which a rotation is one product."""
+    return np.ascontiguousarray(points, np.float32).view(np.complex64)[..., 0]
+
+
+def headings_of(steps: Array) -> tuple[Array, Floats]:
+    """The directions and lengths of complex steps. A step of no length points right."""
+    length = np.abs(steps)
+    return np.where(length > 1e-6, steps / np.maximum(length, 1e-6), np.complex64(1)), length
+
+
+def in_strips(
+    starts: Array, headings: Array, lengths: Floats, radii: Floats, shape: tuple[int, ...]
+) -> Iterator[tuple[Ints, Ints, Array]]:
+    """In batches, the pixels of N rectangles: each one's rectangle, flat index and x + iy.
+
+    A rectangle runs from its start along its heading, both complex, and `radii` to either side.
+    """
+    batches = np.cumsum((lengths + 1) * (2 * radii + 1)) // BATCH
+    starts, lengths = starts - 0.01 * headings, lengths + 0.02  # Rounding must open no seams.
+    cos, sin = (np.where(np.abs(own) < 1e-5, 1e-5, own) for own in (headings.real, headings.imag))
+    middles = starts.imag + lengths / 2 * sin
+    halves = lengths / 2 * np.abs(sin) + radii * np.abs(cos)
+    tops, heights = _whole(middles - halves, middles + halves, shape[0])
+    for first, stop in pairwise([0, *np.flatnonzero(np.diff(batches)) + 1, len(radii)]):
+        strip = np.repeat(np.arange(first, stop), heights[first:stop])
+        y = ranges(tops[first:stop], heights[first:stop])
+        start, c, s, half = starts[strip], cos[strip], sin[strip], lengths[strip] / 2
+        down = y.astype(np.float32) - start.imag
+        # Each row is cut by the rectangle's ends, and by its sides.
+        along, across = start.real + (half - down * s) / c, start.real + down * c / s
+        long, wide = half / np.abs(c), radii[strip] / np.abs(s)
+        lefts, widths = _whole(
+            np.maximum(along - long, across - wide),
+            np.minimum(along + long, across + wide),
+            shape[1],
+        )
+        row = np.repeat(np.arange(len(y)), widths)
+        x, y = ranges(lefts, widths), y[row]
+        centres = np.empty(len(row), np.complex64)
+        centres.real, centres.imag = x, y
+        yield strip[row], y * shape[1] + x, centres
+
+
+def _whole(low: Floats, high: Floats, limit: int) -> tuple[Ints, Ints]:
+    """The first and the count of the whole numbers from `low` to `high`, in `range(limit)`."""
+    first = np.ceil(low.clip(0, limit))
+    count = np.floor(high.clip(-1, limit - 1)) + 1 - first
+    return first.astype(np.intp), np.maximum(count, 0).astype(np.intp)
+
+
+def scattered(pixels: Ints, ink: Floats, shape: tuple[int, ...]) -> Floats:
+    """float32 of this shape: the most ink that any entry puts on each pixel."""
+    image = np.zeros(shape, np.float32)
+    np.maximum.at(image.reshape(-1), pixels, ink.astype(np.float32, copy=False))
+    return image
+
+
+def strongest(pixels: Ints, ink: Floats) -> Ints:
+    """For each distinct pixel, the entry with the most ink."""
+    ink, pixels = ink.astype(np.float32, copy=False), pixels - pixels.min(initial=2**31)
+    best = np.empty(pixels.max(initial=0) + 1, np.float32)  # Only pages near lines are touched.
+    best[pixels] = ink
+    np.maximum.at(best, pixels, ink)
+    tied = np.flatnonzero(best[pixels] == ink)
+    last, pixels = best.view(np.int32), pixels[tied]
+    last[pixels] = tied
+    return tied[last[pixels] == tied]
+
+
+def nearest_entries(pixels: Ints, ink: Floats, width: int, wanted: Ints) -> Ints:
+    """For each wanted pixel, the strongest entry on the nearest pixel that has one."""
+    if not len(wanted):
+        return wanted
+    best = strongest(pixels, ink)
+    tree = cKDTree(centres_of(pixels[best], width), 64, balanced_tree=False, compact_nodes=False)
+    return best[tree.query(centres_of(wanted, width))[1]]
