@@ -17,29 +17,32 @@ from inktween.raster.pixels import nearest
 BALLS = (6, 3, 1)  # Radii, largest first: a ball does not leak through a gap under twice its own.
 LINE = 0.3  # More ink than this stops a ball.
 RIM = 4  # A region carries the ink within this many pixels of it.
+SAMPLES = 96
 
 
 def trapped_ball(ink: Floats) -> Ints:
     """(H, W) a region for every pixel, from 1. Lines are shared out among their neighbours."""
-    labels = np.zeros(ink.shape, np.int32)
-    free = ink < LINE
+    labels = np.zeros(ink.shape, np.float32)  # OpenCV dilates no wide integers.
+    free, count = (ink < LINE).view(np.uint8), 0
     for radius in BALLS:
-        ball = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
-        centres = cv2.erode(free.view(np.uint8), ball)
-        if not centres.any():
-            continue
-        rooms = cv2.connectedComponents(centres, connectivity=4)[1]
-        swept = cv2.dilate(centres, ball) > 0
-        labels[swept] = labels.max() + rooms.flat[nearest(centres > 0)[swept]]
-        free &= ~swept
-    return labels.flat[nearest(labels > 0)] if labels.any() else labels + 1
+        centres = cv2.erode(free, _disc(radius))
+        found, rooms = cv2.connectedComponents(centres, connectivity=4)
+        if found > 1:
+            swept = cv2.dilate(np.add(rooms, count, dtype=np.float32) * centres, _disc(radius))
+            labels += swept
+            free, count = free & (swept == 0), count + found - 1
+    return labels.astype(np.int32).take(nearest(labels > 0)) if count else np.ones(ink.shape, int)
+
+
+def _disc(radius: int) -> Array:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
 
 
 @dataclass(frozen=True)
 class Region:
     corner: complex  # of `ink` in the key, as x + iy
     ink: Floats  # the key's ink in and around the region
-    points: Ints  # the track points on that ink
+    points: Ints  # (SAMPLES,) track points from all over that ink
 
 
 def regions_of(ink: Floats, tracks: Tracks) -> list[Region]:
@@ -58,10 +61,11 @@ def regions_of(ink: Floats, tracks: Tracks) -> list[Region]:
         )
         points = boxed[inside[y[boxed] - rows.start, x[boxed] - columns.start]]
         if len(points):
+            points = points[np.arange(SAMPLES) * len(points) // SAMPLES]
             regions.append(Region(complex(columns.start, rows.start), ink[box] * inside, points))
             unclaimed[box] &= ~inside
 
-    rim = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * RIM + 1,) * 2)
+    rim = _disc(RIM)
     for label, tight in enumerate(ndimage.find_objects(labels), 1):
         if tight:
             rows, columns = (slice(max(s.start - RIM, 0), s.stop + RIM) for s in tight)
@@ -77,22 +81,24 @@ def regions_of(ink: Floats, tracks: Tracks) -> list[Region]:
 def carried(regions: list[Region], tracks: Tracks, t: float, shape: tuple[int, ...]) -> Floats:
     """(H, W) the key at time `t`: each region slides, turns and scales with its lines."""
     frame = np.zeros(shape, np.float32)
-    rest, moved = as_complex(tracks.lines.points), as_complex(tracks.at(t))
-    for region in regions:
-        start = rest[region.points][None] - region.corner
-        weights = tracks.lines.masses[region.points][None]
-        (origin,), (slope,) = local_fit(start, moved[region.points] - start, weights)
-        turn, (height, width) = 1 + slope, region.ink.shape
-        corners = origin + turn * np.array([0, width, 1j * height, width + 1j * height])
-        left, right = np.clip([corners.real.min(), corners.real.max() + 1], 0, shape[1]).astype(int)
-        top, bottom = np.clip([corners.imag.min(), corners.imag.max() + 1], 0, shape[0]).astype(int)
-        if left < right and top < bottom:
+    if not regions:
+        return frame
+    points = np.array([region.points for region in regions])
+    starts = as_complex(tracks.lines.points)[points] - [[region.corner] for region in regions]
+    shifts = as_complex(tracks.at(t))[points] - starts
+    origins, slopes = local_fit(starts, shifts, tracks.lines.masses[points])
+    for region, origin, turn in zip(regions, origins.tolist(), (1 + slopes).tolist(), strict=True):
+        height, width = region.ink.shape
+        corners = [origin + turn * own for own in (0, width, 1j * height, width + 1j * height)]
+        x, y = [own.real for own in corners], [own.imag for own in corners]
+        left, top = max(int(min(x)), 0), max(int(min(y)), 0)
+        patch = frame[top : max(int(max(y)) + 1, 0), left : max(int(max(x)) + 1, 0)]
+        if patch.size:
             matrix = np.array(
                 [
                     [turn.real, -turn.imag, origin.real - left],
                     [turn.imag, turn.real, origin.imag - top],
                 ]
             )
-            patch = frame[top:bottom, left:right]
             np.maximum(patch, cv2.warpAffine(region.ink, matrix, patch.shape[::-1]), out=patch)
     return frame

@@ -34,7 +34,7 @@ Result = TypeVar("Result")
 
 FARTHEST = 16.0  # Pixels of the study from a centre line, within which ink is part of it.
 LONGEST_SIDE = 8192  # A picture that would be larger is given fewer pixels to the unit.
-FINEST = 4.0  # Pixels. Lines are traced at a size where most are at least this wide,
+FINEST = 6.0  # Pixels. Lines are traced at a size where most are at least this wide,
 MOST_ZOOM = 3.0  # but from no more than this many times the page.
 
 Frames = Sequence[Sequence[Drawing]]  # for each time, for each layer
@@ -68,7 +68,7 @@ class _Layer:
             entries, pixels, cover = revision.applied(
                 marks.pixels, marks.cover, fixed, shape, onto.inverse.then(to_study)
             )
-            marks = Marks(pixels, cover, marks.places[entries])
+            marks = marks.revised(entries, pixels, cover, shape)
         return marks, onto, shape
 
 
@@ -165,7 +165,7 @@ class _Study:
     def _entries(self, layers: Sequence[Strokes]) -> tuple[Ints, Floats, Ints]:
         """The pixel, cover and layer of every mark."""
         marks = [strokes.marks(self._onto, self._shape) for strokes in layers]
-        pixels, cover, _ = map(np.concatenate, zip(*marks, strict=True))
+        pixels, cover, *_ = map(np.concatenate, zip(*marks, strict=True))
         return pixels, cover, owners_of(offsets_of([len(own.pixels) for own in marks]))
 
     def _shared_out(

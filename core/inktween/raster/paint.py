@@ -13,14 +13,15 @@ import numpy as np
 from inktween.arrays import Array, Floats, Ints
 from inktween.drawing import Drawing
 from inktween.keys import Key, is_filled
-from inktween.lines import offsets_of, read_at
+from inktween.lines import lengths, offsets_of, read_at
 from inktween.plane import Plane
 from inktween.raster.along import is_inner
-from inktween.raster.pixels import resized
+from inktween.raster.pixels import centres_of, resized
 from inktween.raster.placement import Placement, Shape, Window
 from inktween.raster.sparse import complex_of, headings_of, in_strips, strongest
 from inktween.thinning import needed_points
 
+CORE = 0.25  # The middle of a pen, as a share of its width; at least a pixel.
 FILL_SAMPLES = 16_000_000  # A fill's edge is smoothed from up to 4 x 4 a pixel, within this.
 
 
@@ -29,7 +30,18 @@ class Marks(NamedTuple):
 
     pixels: Ints  # (N,) flat indices
     cover: Floats  # (N,) how much of the pixel the pen covers, whatever its opacity
+    core: Floats  # (N,) how much of it the middle of the pen covers
     places: Floats  # (N,) the fractional index of the spot on the lines that left each
+
+    def revised(self, entries: Ints, pixels: Ints, cover: Floats, shape: Shape) -> Marks:
+        """These marks with another cover, then new ones that each take after one of the entries."""
+        count = len(self.cover)
+        models, added = entries[count:], cover[count:]
+        steps = centres_of(pixels[count:], shape[1]) - centres_of(self.pixels[models], shape[1])
+        # A half-erased mark has lost its core. New ink is all core, unless it only widens a line.
+        kept, new = cover[:count] > self.cover / 2, (added > 0.5) & (lengths(steps) > 2)
+        core = np.concatenate([self.core * kept, added * new])
+        return Marks(pixels, cover, core, self.places[entries])
 
 
 @dataclass(frozen=True)
@@ -76,10 +88,12 @@ class Strokes:
             foot = np.minimum(np.maximum(local.real, 0), length[segment])
             distance, share = np.abs(local - foot), foot / np.maximum(length, 1e-6)[segment]
             radius = radii[first][segment] + share * (radii[last] - radii[first])[segment]
-            cover = np.minimum(distance + 0.5, radius) - np.maximum(distance - 0.5, -radius)
-            inked = np.flatnonzero(cover > 0)
+            inked = np.flatnonzero((distance < radius + 0.49) & (radius > 1e-3))
+            distance, radius = distance[inked], radius[inked]
+            cover = _cover(distance, radius)
+            core = _cover(distance, np.clip(0.5, CORE * radius, radius))
             places = first[segment[inked]] + share[inked] * (last - first)[segment[inked]]
-            parts.append((pixels[inked], cover[inked], places))
+            parts.append((pixels[inked], cover, core, places))
         return Marks(*map(np.concatenate, zip(*parts, strict=True)))
 
     def owners(self, marks: Marks) -> Ints:
@@ -105,6 +119,11 @@ class Strokes:
             at, colors = marks.pixels[own], read_at(self.colors, marks.places[own])
             pixels[at] = _over(pixels[at], colors, marks.cover[own])
         return canvas
+
+
+def _cover(distance: Floats, radius: Floats) -> Floats:
+    """The share of a pixel, at a distance from a line, that lies within its radius."""
+    return np.maximum(np.minimum(distance + 0.5, radius) - np.maximum(distance - 0.5, -radius), 0)
 
 
 def _tinted(materials: Floats, tints: Floats, opacity: Array) -> Floats:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from inktween.arrays import Array, Floats, Ints
 from inktween.curves import POLY
@@ -13,14 +13,14 @@ from inktween.drawing import HANDLES, Drawing
 from inktween.keys import is_filled
 from inktween.lines import Lines, offsets_of
 from inktween.plane import Plane
-from inktween.raster.paint import Marks, Strokes
-from inktween.raster.pixels import centres_of, dilated
+from inktween.raster.paint import CORE, Marks, Strokes
+from inktween.raster.pixels import dilated
 from inktween.raster.placement import Placement, Shape, Window
-from inktween.raster.ribbon import Ribbon
-from inktween.raster.sparse import scattered, strongest
-from inktween.raster.trace import centre_lines, simplified
+from inktween.raster.sparse import quick_tree, scattered
+from inktween.raster.trace import centre_lines, simplified, widths_across
 
 FAINTEST = 0.1  # Less ink, or less opacity, is not traced.
+STEP = 4  # Pixels between the points at which a line is measured.
 
 
 def retraced(
@@ -28,40 +28,58 @@ def retraced(
 ) -> Drawing:
     """The drawing with its bare lines traced from their marks. Fills and their outlines stay."""
     drawing = strokes.key.drawing
-    filled, owners = is_filled(drawing), strokes.owners(marks)
+    filled, owners = is_filled(drawing), strokes.key.lines.owners
     # Lines merge only with those of their material that lie between the same two fills.
     kinds = [np.cumsum(filled), drawing.stroke_values("material_index"), drawing.line_colors]
-    groups = np.unique(np.column_stack(kinds), axis=0, return_inverse=True)[1].ravel()[owners]
-    points = np.rint(marks.places).astype(np.intp)
-    opacity = strokes.key.drawing.point_values("opacity")[strokes.key.sources[points]]
-    groups[filled[owners] | (opacity < FAINTEST * opacity.max(initial=0))] = -1
+    kind = np.unique(np.column_stack(kinds), axis=0, return_inverse=True)[1].ravel()[owners]
+    opacity = drawing.point_values("opacity")[strokes.key.sources]
+    traceable = ~filled[owners] & (opacity >= FAINTEST * opacity.max())
+    groups = np.where(traceable, kind, -1)
+    fine, places = strokes.key.lines.subdivided(1.0)
+    spots, points = onto.points(fine.points), np.rint(places).astype(np.intp)
+    marked = groups[np.rint(marks.places).astype(np.intp)]
 
     ranks: list[Ints] = [np.flatnonzero(filled)]
     parts = [drawing.take(ranks[0])]
-    for group in np.unique(groups[groups >= 0]):
-        own = np.flatnonzero(groups == group)
-        own = own[strongest(marks.pixels[own], marks.cover[own])]
-        centres, widest = centres_of(marks.pixels[own], shape[1]), strokes.radii[points[own]].max()
-        lines, widths = _traced(
-            centres, marks.cover[own], shape, widest * float(np.mean(onto.zoom))
-        )
-        if len(widths):
-            sources = points[own][cKDTree(centres).query(lines.points)[1]]
-            radii = widths / (2 * onto.zoom * plane.scale)
-            part, rank = _as_strokes(strokes, onto.inverse.lines(lines), radii, sources, plane)
-            parts.append(part)
-            ranks.append(rank)
+    for group in np.unique(groups[traceable]):
+        own, drawn = np.flatnonzero(marked == group), groups[points] == group
+        if not (marks.core[own] > FAINTEST).any():
+            continue
+        picture = _Picture.of(Marks._make(column[own] for column in marks), shape)
+        lines = centre_lines(picture.core > dilated(picture.core, 1) // 2, picture.core, STEP)
+        nearest = quick_tree(spots[drawn] - picture.origin).query(lines.points)[1]
+        sources = points[drawn][nearest]
+        widths = picture.widths(lines, 2 * strokes.radii[sources] * onto.zoom) / onto.zoom
+        on_page = onto.inverse.lines(Lines(lines.points + picture.origin, lines.offsets))
+        lines, kept = simplified(on_page, widths)
+        radii = widths[kept] / (2 * plane.scale)
+        part, rank = _as_strokes(strokes, lines, radii, sources[kept], plane)
+        parts.append(part)
+        ranks.append(rank)
     return Drawing.join(parts).take(np.argsort(np.concatenate(ranks), kind="stable"))
 
 
-def _traced(centres: Floats, cover: Floats, shape: Shape, radius: float) -> tuple[Lines, Floats]:
-    """The centre lines and widths of ink on the given pixels, drawn with at most this radius."""
-    window = Window.around(centres, 2, shape)
-    x, y = (centres - window.origin).astype(np.intp).T
-    ink = scattered(y * window.shape[1] + x, cover, window.shape)
-    lines = centre_lines(ink > np.maximum(0.45 * dilated(ink, 2), FAINTEST), ink)
-    lines, widths = simplified(lines, Ribbon.of(ink, lines, 3 * radius + 4).widths)
-    return Lines(lines.points + window.origin, lines.offsets), widths
+class _Picture(NamedTuple):
+    """Marks as uint8 images. Lines are traced on the core, where those that touch are still two."""
+
+    origin: Floats
+    ink: Array
+    core: Array
+
+    @classmethod
+    def of(cls, marks: Marks, shape: Shape) -> _Picture:
+        y, x = np.divmod(marks.pixels, shape[1])
+        window = Window.around(np.array([(x.min(), y.min()), (x.max(), y.max())]), 2, shape)
+        pixels = (y - window.top) * window.shape[1] + x - window.left
+        layers = marks.cover, marks.core * (marks.core > FAINTEST)
+        ink, core = (scattered(pixels, 255 * own, window.shape, np.uint8) for own in layers)
+        return cls(window.origin, ink, core)
+
+    def widths(self, lines: Lines, pens: Floats) -> Floats:
+        """(P,) of its centre lines, where the pens that drew them were so wide."""
+        ink = widths_across(lines, self.ink, pens.max() + 1) / 255
+        core = widths_across(lines, self.core, CORE * pens.max() + 1.5) / 255
+        return np.minimum(ink, core + (1 - CORE) * pens)  # Touching lines share their ink.
 
 
 def _as_strokes(

@@ -12,13 +12,12 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.spatial import cKDTree
 
 from inktween.arrays import Array, Floats, Ints, Mask
 from inktween.lines import Lines
 from inktween.raster.along import is_inner, neighbours
 from inktween.raster.pixels import pixel_list, sample
-from inktween.raster.sparse import complex_of, headings_of, in_strips, scattered
+from inktween.raster.sparse import complex_of, headings_of, in_strips, quick_tree, scattered
 
 TRACE = 0.01  # Less ink than this is no ink.
 RINGING = 0.6  # With this much of what cubic sampling adds taken back, a moved line keeps its ink.
@@ -64,7 +63,7 @@ class Ribbon:
         fine, places = lines.subdivided(max(1.0, farthest / 16))
         usable = np.flatnonzero(inked[places.astype(np.intp)])
         index, centres = pixel_list(ink > TRACE)
-        tree = cKDTree(fine.points[usable], balanced_tree=False, compact_nodes=False)
+        tree = quick_tree(fine.points[usable])
         distances, found = tree.query(centres, distance_upper_bound=farthest)
         near = np.isfinite(distances)
         index, distances, places = index[near], distances[near], places[usable[found[near]]]

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from itertools import chain
+
 import numpy as np
 
 from inktween.arrays import Floats, Ints, Mask
+from inktween.lines import offsets_of
 from inktween.raster.pixels import centres_of
 
 _BITS = 1 << np.arange(8, dtype=np.uint8)
@@ -53,22 +56,29 @@ def thin(mask: Mask) -> tuple[Floats, list[list[int]]]:
 
 def _branches(degrees: Ints, others: Ints) -> list[list[int]]:
     """Walk a graph in which node i is linked to its `degrees[i]` entries of `others`."""
-    starts = (np.cumsum(degrees) - degrees).tolist()
-    degree, other = degrees.tolist(), others.tolist()
-    walked = [False] * len(degree)
+    starts, nodes = offsets_of(degrees), np.repeat(np.arange(len(degrees)), degrees)
+    # For each link, the one that leaves the node that it comes to, where there is no choice.
+    leaving = starts[others] + (others[starts[others]] == nodes)
+    onward, other = np.where(degrees[others] == 2, leaving, -1).tolist(), others.tolist()
+
+    def walk(node: int, first: int) -> list[int]:
+        branch, link = [node, other[first]], onward[first]
+        while link != -1 and link != first:
+            branch.append(other[link])
+            link = onward[link]
+        return branch
+
     branches = [[dot] for dot in np.flatnonzero(degrees == 0).tolist()]
-    for node in np.argsort(degrees == 2, kind="stable").tolist():  # Rings come last.
-        if walked[node]:
-            continue
-        walked[node] = True
-        for step in other[starts[node] : starts[node] + degree[node]]:
-            if walked[step]:
-                continue
-            branch = [node, step]
-            while degree[step] == 2 and not walked[step]:
-                walked[step] = True
-                one, two = other[starts[step]], other[starts[step] + 1]
-                step = two if one == branch[-2] else one
-                branch.append(step)
-            branches.append(branch)
+    arrivals: set[tuple[int, int]] = set()
+    links = np.flatnonzero(degrees[nodes] != 2)
+    for node, link in zip(nodes[links].tolist(), links.tolist(), strict=True):
+        if (node, other[link]) not in arrivals:
+            branches.append(walk(node, link))
+            arrivals.add((branches[-1][-1], branches[-1][-2]))
+    in_ring = np.ones(len(degrees), bool)
+    in_ring[np.fromiter(chain.from_iterable(branches), np.intp)] = False
+    for node in np.flatnonzero(in_ring).tolist():
+        if in_ring[node]:
+            branches.append(walk(node, starts[node]))
+            in_ring[branches[-1]] = False
     return branches

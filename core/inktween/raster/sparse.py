@@ -13,6 +13,7 @@ from inktween.lines import ranges
 from inktween.raster.pixels import centres_of
 
 BATCH = 60_000  # Pixels examined at once; few enough to stay in the processor's cache.
+SQUARE = 16
 
 
 def complex_of(points: Array) -> Array:
@@ -66,10 +67,10 @@ def _whole(low: Floats, high: Floats, limit: int) -> tuple[Ints, Ints]:
     return first.astype(np.intp), np.maximum(count, 0).astype(np.intp)
 
 
-def scattered(pixels: Ints, ink: Floats, shape: tuple[int, ...]) -> Floats:
-    """float32 of this shape: the most ink that any entry puts on each pixel."""
-    image = np.zeros(shape, np.float32)
-    np.maximum.at(image.reshape(-1), pixels, ink.astype(np.float32, copy=False))
+def scattered(pixels: Ints, ink: Floats, shape: tuple[int, ...], kind: type = np.float32) -> Array:
+    """An image with the most ink that any entry puts on each pixel."""
+    image: Array = np.zeros(shape, kind)
+    np.maximum.at(image.reshape(-1), pixels, ink.astype(kind, copy=False))
     return image
 
 
@@ -89,6 +90,20 @@ def nearest_entries(pixels: Ints, ink: Floats, width: int, wanted: Ints) -> Ints
     """For each wanted pixel, the strongest entry on the nearest pixel that has one."""
     if not len(wanted):
         return wanted
-    best = strongest(pixels, ink)
-    tree = cKDTree(centres_of(pixels[best], width), 64, balanced_tree=False, compact_nodes=False)
-    return best[tree.query(centres_of(wanted, width))[1]]
+    # Only entries in the squares around the wanted pixels are searched, if there are any.
+    across = width // SQUARE + 2
+
+    def squares(index: Ints) -> Ints:
+        y = index // width
+        return y // SQUARE * across + (index - y * width) // SQUARE
+
+    around = np.add.outer([-across, 0, across], [-1, 0, 1]).reshape(-1, 1)
+    near = np.isin(squares(pixels), np.unique(squares(wanted)) + around)
+    best = np.flatnonzero(near | ~near.any())
+    best = best[strongest(pixels[best], ink[best])]
+    return best[quick_tree(centres_of(pixels[best], width)).query(centres_of(wanted, width))[1]]
+
+
+def quick_tree(points: Floats) -> cKDTree:
+    """A tree for one round of queries, which is not worth balancing."""
+    return cKDTree(points, balanced_tree=False, compact_nodes=False)

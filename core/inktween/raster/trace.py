@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import chain
+from itertools import chain, pairwise
 
 import cv2
 import numpy as np
@@ -11,7 +11,7 @@ from scipy.spatial import cKDTree
 from inktween import limits
 from inktween.arrays import Array, Floats, Ints, Mask
 from inktween.lines import Lines, offsets_of
-from inktween.raster.along import is_inner, relaxed
+from inktween.raster.along import is_inner, neighbours, relaxed
 from inktween.raster.junctions import long_lines
 from inktween.raster.paper import tone_of
 from inktween.raster.pixels import blurred, eroded, look_up, sample
@@ -23,8 +23,8 @@ SHORTEST_EDGE = 6  # Pixels.
 _ACROSS = np.linspace(-1, 1, 9)
 
 
-def centre_lines(mask: Mask, strength: Floats) -> Lines:
-    """The centre lines of a mask, about two pixels a step, on the ridge of `strength` (float32)."""
+def centre_lines(mask: Mask, strength: Array, step: int = 2) -> Lines:
+    """The centre lines of a mask, about `step` pixels a point, on the ridge of `strength`."""
     pixels, branches = thin(mask)
     limits.check(len(branches), limits.IMAGE_LINES, "bits of line in a noisy or dithered image")
     if not branches:
@@ -45,7 +45,7 @@ def centre_lines(mask: Mask, strength: Floats) -> Lines:
     lines = Lines(_welded(lines, visits, is_joint), lines.offsets)
 
     rank = np.arange(len(visits)) - lines.offsets[lines.owners]
-    kept = (rank % 2 == 0) | is_joint | ~lines.continues
+    kept = (rank % step == 0) | is_joint | ~lines.continues
     return Lines(lines.points[kept], offsets_of(np.bincount(lines.owners[kept])))
 
 
@@ -84,25 +84,43 @@ def bridges(lines: Lines, loose: Mask, tone: Floats, reach: float) -> list[Float
     return list(lines.points[pairs])
 
 
-def simplified(lines: Lines, widths: Floats) -> tuple[Lines, Floats]:
-    """Lines and their widths with only the points that their shapes need."""
+def widths_across(lines: Lines, ink: Array, reach: float) -> Floats:
+    """(P,) the ink summed across each point. Where one side runs into a line, the other tells."""
+    count = int(np.clip(1.5 * reach, 4, 24))
+    normals = lines.directions(1)[:, ::-1] * (-1, 1)
+    normals[~normals.any(axis=1)] = 1, 0  # a dot
+    across = np.multiply.outer((np.arange(count) + 0.5) * reach / count, [normals, -normals])
+    sides = _falling(sample(ink, lines.points + across)).sum(axis=0) * reach / count
+    widths = np.minimum(sides.sum(axis=0), 2.1 * sides.min(axis=0))
+    steady = np.sort(neighbours(lines, widths, 3), axis=0)[3]  # Crossings are wide both ways.
+    return neighbours(lines, steady, 1).mean(axis=0)
+
+
+def simplified(lines: Lines, widths: Floats) -> tuple[Lines, Mask]:
+    """Lines with only the points that their shapes and widths need, and which those are."""
     ends = ~is_inner(lines)
     kept = needed_points(np.column_stack([2 * lines.points, widths])[None], ends, len(ends))
-    return Lines(lines.points[kept], offsets_of(np.bincount(lines.owners[kept]))), widths[kept]
+    return Lines(lines.points[kept], offsets_of(np.bincount(lines.owners[kept]))), kept
 
 
-def _to_ridge(lines: Lines, strength: Floats, spans: Floats) -> Floats:
+def _to_ridge(lines: Lines, strength: Array, spans: Floats) -> Floats:
     """(P, 2) the sideways step from each point to the centre of the ink across it."""
     normals = lines.directions(2)[:, ::-1] * (-1, 1)
-    across = spans[:, None] * _ACROSS
-    x, y = (lines.points[:, axis, None] + normals[:, axis, None] * across for axis in (0, 1))
-    profile = sample(strength, np.stack([x, y], axis=-1))
+    across = np.multiply.outer(_ACROSS, spans)
+    profile = sample(strength, lines.points + across[..., None] * normals)
     # The profile may only fall from the middle outward, so a line nearby does not attract this.
     middle = len(_ACROSS) // 2
-    for half in (profile[:, middle + 2 :], profile[:, middle - 2 :: -1]):
-        np.minimum.accumulate(half, axis=1, out=half)
-    offsets = (profile * across).sum(axis=1) / (profile.sum(axis=1) + 1e-6)
+    for half in (profile[middle + 2 :], profile[middle - 2 :: -1]):
+        _falling(half)
+    offsets = (profile * across).sum(axis=0) / (profile.sum(axis=0) + 1e-6)
     return normals * np.clip(offsets, -1, 1)[:, None]
+
+
+def _falling(profile: Array) -> Array:
+    """Lowers each row to the one before it, in place. It is far quicker than `accumulate`."""
+    for before, row in pairwise(profile):
+        np.minimum(before, row, out=row)
+    return profile
 
 
 def _welded(lines: Lines, visits: Ints, is_joint: Mask) -> Floats:
