@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import cv2
@@ -14,7 +14,7 @@ from inktween.keys import Key, is_filled, is_flat_fill
 from inktween.lines import PAGE, Lines
 from inktween.motion import LASTING, Motion, Tracks
 
-UNDER_LINES = 12.0  # Paint whose edge mostly runs this near lines lies under them.
+NEAR, NEAR_SHARE = 12.0, 0.4  # Paint with this share of its edge this near lines lies under them.
 COVERED = 0.35  # A fill is shared if the other key paints this much of it alike, at the midpoint.
 OUTLINED = 0.6  # So is one with this much of its edge in the other key.
 _SHRINK = 3
@@ -24,25 +24,36 @@ def _paints(key: Key) -> list[bytes]:
     return [color.tobytes() for color in key.drawing.fill_colors.astype(np.float32)]
 
 
+def under_lines(key: Key, distances: Callable[[Floats], Floats]) -> Floats:
+    """(S,) positive for the strokes that lie under lines, and the more so the longer they do.
+
+    `distances` measures from points on the page to the lines.
+    """
+    edges = key.lines.subdivided(4)[0]
+    margins = ((distances(edges.points) < NEAR) - NEAR_SHARE) * edges.masses
+    return np.add.reduceat(margins, edges.offsets[:-1])
+
+
+def _distances_to(lines: Sequence[Lines]) -> Callable[[Floats], Floats]:
+    tree = cKDTree(np.concatenate([each.subdivided(4)[0].points for each in lines]))
+    return lambda points: tree.query(points, distance_upper_bound=NEAR)[0]
+
+
 def lies_under_lines(layers: Sequence[tuple[Key, Key]]) -> list[tuple[Mask, Mask]]:
     """For each layer and key, the flat fills that follow lines; both keys agree on each paint."""
     flat = [[is_flat_fill(key.drawing) for key in keys] for keys in layers]
     if not any(mask.any() for masks in flat for mask in masks):
         return [(first, last) for first, last in flat]
-    trees = []
-    for side in (0, 1):
-        drawn = [
-            keys[side].lines.chosen(~masks[side]) for keys, masks in zip(layers, flat, strict=True)
-        ]
-        trees.append(cKDTree(np.concatenate([lines.subdivided(4)[0].points for lines in drawn])))
+    drawn = list(zip(layers, flat, strict=True))
+    to_lines = [
+        _distances_to([keys[side].lines.chosen(~masks[side]) for keys, masks in drawn])
+        for side in (0, 1)
+    ]
     following = []
-    for keys, masks in zip(layers, flat, strict=True):
+    for keys, masks in drawn:
         votes: dict[bytes, float] = {}
-        for key, mask, tree in zip(keys, masks, trees, strict=True):
-            edges = key.lines.subdivided(4)[0]
-            near = tree.query(edges.points, distance_upper_bound=UNDER_LINES)[0] < UNDER_LINES
-            margins = np.bincount(edges.owners, (near - 0.4) * edges.masses, len(mask)) * mask
-            for paint, margin in zip(_paints(key), margins, strict=True):
+        for key, mask, distances in zip(keys, masks, to_lines, strict=True):
+            for paint, margin in zip(_paints(key), under_lines(key, distances) * mask, strict=True):
                 votes[paint] = votes.get(paint, 0) + margin
         first, last = (
             mask & np.array([votes[paint] > 0 for paint in _paints(key)], bool)

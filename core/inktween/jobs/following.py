@@ -16,14 +16,13 @@ from scipy.spatial import cKDTree
 
 from inktween.arrays import Floats, Mask
 from inktween.drawing import HANDLES, Drawing
-from inktween.fills import UNDER_LINES
+from inktween.fills import under_lines
 from inktween.jobs import Job
 from inktween.keys import Key
 from inktween.lines import owners_of
 from inktween.strokes import StrokeGap
 
 FOLLOWS = "inktween_follows"  # A stroke attribute, which the engine hands on.
-UNDER = 0.3  # A fill with this share of its edge near lines lies under them.
 
 
 @dataclass(frozen=True)
@@ -50,13 +49,14 @@ class Leader:
 def _lie_under(drawing: Drawing, frame: int, leaders: Sequence[Leader]) -> Mask:
     """(S,) the strokes that lie under lines. Lines hold their key until their gap begins."""
     plane = leaders[0].gap.plane
-    edges = Key.of(drawing, plane).lines.subdivided(4)[0]
-    near = np.zeros(len(edges.points), bool)
-    for leader in [each for each in leaders if each.covers(frame, frame)] or [
+    shown = [each for each in leaders if each.covers(frame, frame)] or [
         min(leaders, key=lambda each: min(abs(frame - each.frames[i]) for i in (0, -1)))
-    ]:
-        near |= leader.distances(plane.to_space(edges.points), frame) < UNDER_LINES
-    return np.bincount(edges.owners, near - UNDER, drawing.stroke_count) > 0
+    ]
+
+    def distances(points: Floats) -> Floats:
+        return np.min([each.distances(plane.to_space(points), frame) for each in shown], axis=0)
+
+    return under_lines(Key.of(drawing, plane), distances) > 0
 
 
 def _carried_points(points: Floats, start: int, end: int, leaders: Sequence[Leader]) -> Floats:
