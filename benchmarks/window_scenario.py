@@ -2,9 +2,9 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import addon_utils
 import bpy
@@ -12,9 +12,20 @@ import numpy as np
 
 sys.path.append(str(Path(__file__).parent))
 import pen
+import shots
 
 PACKAGE = "bl_ext.user_default.inktween"
-GAPS = 20
+CASES = [  # gaps, inbetweens in each, strokes, output
+    (1, 5, 100, "strokes"),
+    (20, 5, 100, "strokes"),
+    (200, 5, 20, "strokes"),
+    (200, 23, 20, "strokes"),
+    (2, 23, 2000, "strokes"),
+    (4, 23, 100, "traced"),
+    (4, 23, 100, "raster"),
+    (40, 5, 20, "raster"),
+]
+slices: list[float] = []
 
 
 def row(work: str, seconds: float) -> None:
@@ -46,15 +57,15 @@ def run(**settings: Any) -> Iterator[None]:
 def timed_run(work: str) -> Iterator[None]:
     """Until the frames are on the timeline, and before software OpenGL has drawn them."""
     owner, ended = pen.addon("ui.generate").Generating, []
-    conclude, start = owner._conclude, time.perf_counter()
+    conclude, start = owner.conclude, time.perf_counter()
 
     def concluding(*arguments: Any) -> Any:
         ended.append(time.perf_counter())
         return conclude(*arguments)
 
-    owner._conclude = concluding
+    owner.conclude = concluding
     yield from run()
-    owner._conclude = conclude
+    owner.conclude = conclude
     row(work, ended[0] - start)
     yield from pen.pause(5)
 
@@ -87,12 +98,84 @@ def drag_a_pin() -> Iterator[None]:
         bpy.ops.inktween.match_points()
 
 
-def lengthen_the_shot() -> None:
-    for layer in bpy.context.view_layer.objects.active.data.layers:
-        keys = [f.frame_number for f in layer.frames if f.keyframe_type != "GENERATED"]
-        for gap in range(GAPS + 1):
-            layer.frames.copy(keys[gap % 2], 1000 + 6 * gap)
-    bpy.context.scene.frame_end, bpy.context.scene.frame_start = 1000 + 6 * GAPS, 1000
+class Listener(bpy.types.Operator):
+    """Notes when a key press gets past a run, as the artist's own tools would see it."""
+
+    bl_idname, bl_label = "wm.inktween_listener", "Listener"
+    heard: ClassVar[list[float]] = []
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Any, event: Any) -> set[str]:
+        if event.type == "F19":
+            self.heard.append(time.perf_counter())
+        return {"PASS_THROUGH"}
+
+
+def longest_wait(busy: Callable[[], object]) -> Generator[None, None, float]:
+    """Of a key that is pressed all the time, until a little after the window has been `busy`."""
+    Listener.heard[:], steps_after = [time.perf_counter()], 0
+    while steps_after < 5:
+        pen.send("F19", "PRESS", pen.in_window((5, 5)))
+        steps_after = 0 if busy() else steps_after + 1
+        yield
+    return float(np.diff(Listener.heard).max())
+
+
+def curls(strokes: int, key: int) -> list[Any]:
+    design, size = np.random.default_rng(0), 170 / np.sqrt(strokes)
+    lines = [
+        shots.loop(design.uniform(120, 600, 2), size, 40 + key, design.uniform(0, 7))[:25]
+        for _ in range(strokes)
+    ]
+    return [line + 22 * np.sin(line[:, ::-1] / 120 + 1.3 * key) for line in lines]
+
+
+def long_shot(gaps: int, inbetweens: int, strokes: int) -> Iterator[None]:
+    """Two keys in turn, so that the engine's cache hands over frames as fast as it ever can."""
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    yield from pen.pause()
+    span = inbetweens + 1
+    with pen.in_viewport():
+        shots.add_object(Lines={1 + key * span: curls(strokes, key) for key in (0, 1)})
+        for frame in shots.layer().frames:  # as a pen leaves them
+            shots.set_values(frame.drawing, "vertex_color", "FLOAT_COLOR", "POINT", (0, 0, 1, 0.1))
+            shots.set_values(frame.drawing, "delta_time", "FLOAT", "POINT", 0.5)
+        for key in range(2, gaps + 1):
+            source = shots.drawing(1 + key % 2 * span)
+            shots.layer().frames.new(1 + key * span).drawing = source
+        shots.add_camera()
+        bpy.context.scene.frame_end, bpy.context.scene.frame_current = 1 + gaps * span, 2
+        bpy.ops.view3d.view_axis(type="FRONT")
+        pen.area().spaces.active.overlay.show_overlays = False
+        bpy.ops.ed.undo_push()
+        bpy.ops.wm.inktween_listener("INVOKE_DEFAULT")
+    yield from pen.open_sidebar()
+    yield from pen.pause(10)
+
+
+def waits(gaps: int, inbetweens: int, strokes: int, output: str) -> Iterator[None]:
+    yield from long_shot(gaps, inbetweens, strokes)
+    cells = []
+    for operator in (bpy.ops.inktween.generate, bpy.ops.inktween.generate, bpy.ops.inktween.clear):
+        slices.clear()
+        with pen.in_viewport():
+            operator("INVOKE_DEFAULT", True, scope="RANGE", output=output)
+        wait = yield from longest_wait(lambda: len(pen.window().modal_operators) > 1)
+        cells.append(f"{1000 * max(wait, slices[0]):.0f} ({1000 * max(slices):.0f})")
+        made = 0 if len(cells) == 3 else gaps * inbetweens
+        assert len(shots.generated()) == made
+        if len(cells) == 2:
+            bpy.context.view_layer.objects.active.data.update_tag()
+            with pen.in_viewport():
+                start = time.perf_counter()
+                bpy.ops.ed.undo_push()
+                pushed = time.perf_counter() - start
+            any_edit = pushed + (yield from longest_wait(lambda: False))
+    case = f"{gaps} x {inbetweens}, {strokes} strokes, {output}"
+    print(f"| {case} | {' | '.join(cells)} | {1000 * any_edit:.0f} |", flush=True)
 
 
 @pen.scenario
@@ -111,11 +194,19 @@ def timings() -> Iterator[None]:
     bpy.context.scene.inktween.timing.kind = "SLOW_IN"
     yield from timed_run("A retime")
     yield from drag_a_pin()
-    lengthen_the_shot()
-    slices = timed(pen.addon("ui.base").Stepped, "_advance")
-    for _ in range(2):
-        yield from run(scope="RANGE", cycle=False)
-    row(f"Longest freeze while {GAPS} gaps are filled, and filled again", max(slices))
+
+
+@pen.scenario
+def input_during_runs() -> Iterator[None]:
+    """In brackets: the longest stretch of the add-on's own code. The rest is Blender's."""
+    global slices
+    slices = timed(pen.addon("ui.stepped").Stepped, "_advance")
+    bpy.utils.register_class(Listener)
+    print(
+        "|\n| Longest wait of input, ms | Generate | Again | Clear | Any edit of the filled shot |"
+    )
+    for case in CASES:
+        yield from waits(*case)
 
 
 pen.PATIENCE = 300

@@ -6,7 +6,7 @@ import atexit
 import os
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -65,8 +65,10 @@ def fill_file(
                 raise InktweenError("is not a folder that can be written to")
         with about(source):
             for run in runs:
-                finish(reporting(run.compute(engine.caller())))
-                finish(run.write())
+                with closing(run):
+                    finish(reporting(run.compute(engine.caller())))
+                    finish(run.prepare(disturbed=False))
+                    run.land()
         save(target)
     return [*refused, *(record for run in runs for record in run.records)]
 
@@ -83,7 +85,7 @@ def _plan(settings: Settings, filters: Filters) -> tuple[list[Run], list[Record]
     runs, refused = [], []
     for obj in {obj.data: obj for obj in objects[::-1]}.values():  # Shared data is filled once.
         try:
-            shot = Shot(obj, settings)
+            shot = Shot(obj, settings, weighed=True)
         except LinkedError as error:
             refused.append(
                 Record(obj.name, [], None, None, reason=str(error), warnings=[str(error)])

@@ -1,5 +1,8 @@
 """What differs between the supported Blender versions."""
 
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
 import bpy
 from inktween.errors import InktweenError
 
@@ -11,16 +14,48 @@ STROKE_FILLS = bpy.app.version >= STROKE_FILLS_SINCE
 STROKE_FILL_ATTRIBUTES = ("fill_id", "hide_stroke")
 
 
-def pencils() -> bpy.types.bpy_prop_collection:
-    return bpy.data.grease_pencils if bpy.app.version >= (5, 0) else bpy.data.grease_pencils_v3
+def pencils(data: bpy.types.BlendData | None = None) -> bpy.types.bpy_prop_collection:
+    """Of the open file, by default."""
+    data = data or bpy.data
+    return data.grease_pencils if bpy.app.version >= (5, 0) else data.grease_pencils_v3
 
 
-def check_frames_can_be_removed(pencil: bpy.types.ID) -> None:
-    """In 5.0, removing any frame makes every end of a hold show some other drawing."""
-    for layer in pencil.layers if bpy.app.version[:2] == (5, 0) else ():
-        for frame in layer.frames:
-            if frame.drawing is None:
-                raise InktweenError(
-                    f"Blender 5.0 would damage the end of a hold at frame {frame.frame_number} of "
-                    f"'{layer.name}' while removing inbetweens: use Blender 4.5 or 5.3"
-                )
+@contextmanager
+def temp_data() -> Iterator[bpy.types.BlendData]:
+    """Data outside the open file. In 4.5 and 5.0, Blender releases its handle once too often."""
+    with bpy.data.temp_data() as data:
+        if bpy.app.version < (5, 3):
+            import ctypes
+
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(data))
+        yield data
+
+
+def check_frames_can_be_removed(pencil: bpy.types.ID, going: Collection[tuple[str, int]]) -> None:
+    """In 5.0, removing any frame makes every end of a hold show some other drawing.
+
+    `going` has layers' names and frame numbers.
+    """
+    if not going or bpy.app.version[:2] != (5, 0):
+        return
+    ends = ((x.name, f.frame_number) for x in pencil.layers for f in x.frames if not f.drawing)
+    if end := next(ends, None) or _hidden_end(pencil, going):
+        raise InktweenError(
+            f"Blender 5.0 would damage the end of a hold at frame {end[1]} of '{end[0]}' while "
+            "removing inbetweens: use Blender 4.5 or 5.3"
+        )
+
+
+def _hidden_end(pencil: bpy.types.ID, going: Collection[tuple[str, int]]) -> tuple[str, int] | None:
+    """A frame after a key of fixed length turns into an end when removed. Only trying shows it."""
+    trial = pencil.copy()
+    try:
+        for name, number in sorted(going, reverse=True):
+            frames = trial.layers[name].frames
+            count = len(frames)
+            frames.remove(number)
+            if len(frames) == count:
+                return name, number
+        return None
+    finally:
+        pencils().remove(trial)

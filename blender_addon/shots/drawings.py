@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import bpy
@@ -49,16 +50,23 @@ class Palette:
             {slot for slot, material in enumerate(materials) if material and PICTURE in material},
         )
 
+    @property
+    def slot_count(self) -> int:
+        return len(self.names) - 1
+
+    def copy(self) -> Palette:
+        return Palette(self.names.copy(), self.colors.copy(), self.pictures.copy())
+
     def assign(self, slot: int, picture: bpy.types.Material) -> None:
         """Note a picture's material, in a slot that it takes over or in the next new one."""
-        if slot == len(self.names) - 1:
+        if slot == self.slot_count:
             self.names.append("")
             self.colors = np.concatenate([self.colors, self.colors[-1:]])
         self.names[slot], self.colors[slot] = picture.name, _colors(picture)
         self.pictures.add(slot)
 
     def rows(self, slots: Array) -> Array:
-        return np.clip(slots, 0, len(self.names) - 1).astype(np.intp)
+        return np.clip(slots, 0, self.slot_count).astype(np.intp)
 
     def pictures_in(self, drawing: Drawing) -> frozenset[int]:
         return frozenset(
@@ -82,9 +90,9 @@ def _colors(material: bpy.types.Material | None) -> tuple[tuple[float, ...], tup
     return line if style.show_stroke else CLEAR, fill if style.show_fill else CLEAR
 
 
-def read_values(attribute: bpy.types.Attribute, count: int | None = None) -> Array:
-    """Give the `count` if it is known: to find it, Blender searches all of the object's frames."""
-    field, dtype, shape = TYPES[attribute.data_type]
+def read_values(attribute: bpy.types.Attribute, count: int | None = None, kind: str = "") -> Array:
+    """Give the `count` and type if known: for each, Blender searches all the object's frames."""
+    field, dtype, shape = TYPES[kind or attribute.data_type]
     values: Array = np.empty((len(attribute.data) if count is None else count, *shape), dtype)
     attribute.data.foreach_get(field, values.ravel())
     return values
@@ -108,13 +116,15 @@ def _fitting_type(values: Array) -> str:
     )
 
 
-def _is_content(attribute: bpy.types.Attribute) -> bool:
-    """Names that start with a dot are selection, and our own marks and tags."""
-    return not attribute.name.startswith(".") and attribute.data_type in TYPES
+def _content(source: bpy.types.GreasePencilDrawing) -> Iterator[tuple[bpy.types.Attribute, str]]:
+    """Attributes and their types. Names that start with a dot are selection, marks and tags."""
+    for attribute in source.attributes:
+        if not attribute.name.startswith(".") and (kind := attribute.data_type) in TYPES:
+            yield attribute, kind
 
 
 def attribute_types(source: bpy.types.GreasePencilDrawing) -> dict[str, str]:
-    return {a.name: a.data_type for a in source.attributes if _is_content(a)}
+    return {attribute.name: kind for attribute, kind in _content(source)}
 
 
 def stroke_count(source: bpy.types.GreasePencilDrawing | None) -> int:
@@ -129,9 +139,9 @@ def read_drawing(source: bpy.types.GreasePencilDrawing | None, palette: Palette)
     strokes: dict[str, Array] = {"curve_type": np.zeros(count, np.int8)}  # Absent is Catmull-Rom.
     if source and count:
         source.curve_offsets.foreach_get("value", offsets)
-        for attribute in filter(_is_content, source.attributes):
+        for attribute, kind in _content(source):
             found, size = (points, offsets[-1]) if attribute.domain == "POINT" else (strokes, count)
-            found[attribute.name] = read_values(attribute, size)
+            found[attribute.name] = read_values(attribute, size, kind)
     rows = palette.rows(strokes.get("material_index", np.zeros(count)))
     lines, fills = palette.colors[rows].swapaxes(0, 1)
     if STROKE_FILLS:
@@ -139,6 +149,13 @@ def read_drawing(source: bpy.types.GreasePencilDrawing | None, palette: Palette)
         fills[strokes.get("fill_id", np.zeros(count)) == 0, 3] = 0
     positions = points.pop("position").astype(float)
     return Drawing(positions, offsets.astype(np.intp), points, strokes, lines, fills)
+
+
+def used_slots(source: bpy.types.GreasePencilDrawing | None) -> set[int]:
+    if source is None or not (count := stroke_count(source)):
+        return set()
+    attribute = source.attributes.get("material_index")
+    return set(read_values(attribute, count).tolist()) if attribute else {0}
 
 
 def selected_strokes(source: bpy.types.GreasePencilDrawing, drawing: Drawing) -> Mask:
@@ -186,7 +203,7 @@ def moved(points: Floats, matrix: Floats) -> Floats:
 
 def transformed(drawing: Drawing, matrix: Floats) -> Drawing:
     """The drawing in another layer's space."""
-    if np.allclose(matrix, np.eye(4), rtol=0, atol=1e-7):
+    if np.abs(matrix - np.eye(4)).max() <= 1e-7:
         return drawing
     attributes = dict(drawing.point_attributes)
     for name in attributes.keys() & HANDLES:

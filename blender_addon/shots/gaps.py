@@ -46,16 +46,22 @@ def check_local(obj: bpy.types.Object) -> None:
 class Shot:
     """One Grease Pencil object, as it is now. Make another after anything may have changed."""
 
-    def __init__(self, obj: bpy.types.Object, settings: Settings) -> None:
+    def __init__(self, obj: bpy.types.Object, settings: Settings, weighed: bool = False) -> None:
+        """A shot that frames will be replaced in must be `weighed`: see Timeline."""
         check_local(obj)
-        self.subject, self.settings = Subject(obj), settings
+        self.subject, self.settings, self._weighed = Subject(obj), settings, weighed
         self.timelines = [
-            Timeline(self.subject, layer, settings.cycle) for layer in obj.data.layers
+            Timeline(self.subject, layer, settings.cycle, weighed) for layer in obj.data.layers
         ]
         self.store = Store(self.subject, self.timelines)
 
     def afresh(self) -> Shot:
-        return Shot(self.subject.object, self.settings)
+        return Shot(self.subject.object, self.settings, self._weighed)
+
+    def read_ahead(self, start: int, end: int) -> Iterator[None]:
+        """Read, in short steps, what planning between two frames would wait for."""
+        for timeline in self.timelines:
+            yield from timeline.read_ahead(start, end)
 
     def timeline(self, name: str) -> Timeline | None:
         return next((timeline for timeline in self.timelines if timeline.name == name), None)

@@ -12,12 +12,11 @@ from inktween import limits
 from inktween.arrays import Floats
 from inktween.errors import InktweenError
 from inktween.files import about
-from inktween.jobs import Picture
 from inktween.plane import Plane
 
 from .camera import DEFAULT_PIXELS_PER_UNIT, Projection
-from .drawings import Palette, write_drawing
-from .pictures import add_picture
+from .drawings import write_drawing
+from .pictures import fill_slots, picture_drawing, picture_material
 
 FRONT = Plane(np.zeros(3), np.array([(1.0, 0, 0), (0, 0, -1), (0, 1, 0)]), 100.0)
 SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
@@ -69,9 +68,9 @@ def add_image_keys(scene: bpy.types.Scene, obj: bpy.types.Object, keys: dict[int
     for path, other in others:
         if other != size:
             raise InktweenError(f"{path.name} is {other[0]} x {other[1]}, unlike {first.name}")
-    corners, palette = _corners(scene, obj, size), Palette.of(obj)
+    corners = _corners(scene, obj, size)
     layer = obj.data.layers.new(first.stem.rstrip("0123456789_-. ") or "Images", set_active=True)
     layer.use_lights = False
-    for number, path in keys.items():
-        drawing = add_picture(obj, palette, Picture(path.read_bytes(), corners), path.name, [])
-        write_drawing(layer.frames.new(number).drawing, drawing, {})
+    for slot, (number, path) in enumerate(keys.items(), len(obj.data.materials)):
+        fill_slots(obj, {slot: picture_material(path.name, path.read_bytes())})
+        write_drawing(layer.frames.new(number).drawing, picture_drawing(corners, slot), {})

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import secrets
 import zlib
-from collections.abc import Collection
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, fields
 
 import bpy
 import numpy as np
@@ -20,13 +20,17 @@ from inktween.errors import InktweenError
 from ..compat import STROKE_FILL_ATTRIBUTES, STROKE_FILLS
 from .drawings import Palette, read_values, stroke_count, write_values
 
-VERSION = 1  # of marks, and of the gaps stored on the data
+FORMAT = 2
 PREFIX = ".inktween_"
-TAG = PREFIX + "tag"
+VERSION, MARK, TAG = (PREFIX + name for name in ("version", "mark", "tag"))
+UNKNOWN = -1
+# Each attribute slows every undo step of a long shot, so a mark is packed into one matrix: its
+# fields and a spare, as the 16 groups of three bytes that a float holds exactly.
+SHIFTS = np.array([0, 8, 16])
 
 
-def check_version(version: int, what: str) -> None:
-    if version > VERSION:
+def check_version(version: int, known: int, what: str) -> None:
+    if version > known:
         raise InktweenError(f"{what} in format {version}, from a newer Inktween: please update")
 
 
@@ -61,11 +65,15 @@ def contents(
     return checksum(slots, start=shape), checksum(names, start=shape)
 
 
+def weights_checksum(weights: Mapping[str, Array]) -> int:
+    """Renaming and reordering the vertex groups changes nothing."""
+    return checksum(sum(map(checksum, weights.values())))
+
+
 @dataclass(frozen=True)
 class Mark:
     """How a generated frame came to be."""
 
-    version: int
     by_slot: int  # its contents, as written
     by_name: int
     stroke_fills: int
@@ -76,25 +84,40 @@ class Mark:
     step: int
     output: int  # an index into the option's choices
     confidence: int  # in thousandths
+    weights: int = UNKNOWN  # the checksum of its vertex weights, as written
 
     @classmethod
     def read(cls, source: bpy.types.GreasePencilDrawing | None) -> Mark | None:
-        if source is None or not stroke_count(source):
+        if source is None or not (count := stroke_count(source)):
             return None
-        if version := source.attributes.get(PREFIX + "version"):
-            check_version(version.data[0].value, "Inbetweens are marked")
-        attributes = [source.attributes.get(PREFIX + field.name) for field in fields(cls)]
-        return cls(*(each.data[0].value for each in attributes)) if all(attributes) else None
+        attributes = source.attributes
+        version = read_values(noted, count)[0] if (noted := attributes.get(VERSION)) else 0
+        check_version(version, FORMAT, "Inbetweens are marked")
+        if version == 1:  # It had an attribute for each field, and did not note weights.
+            found = [attributes.get(PREFIX + field.name) for field in fields(cls)[:-1]]
+            return cls(*(int(read_values(x, count)[0]) for x in found)) if all(found) else None
+        if version == FORMAT and (packed := attributes.get(MARK)):
+            groups = np.nan_to_num(read_values(packed, count)[0]).clip(0, 2**24).astype(int)
+            numbers = (groups[:, None] >> SHIFTS).astype(np.uint8).ravel().view("<i4")
+            return cls(*numbers[:-1].tolist())
+        return None
 
     def write(self, target: bpy.types.GreasePencilDrawing) -> None:
-        count = stroke_count(target)
-        for name, value in asdict(self).items():
-            write_values(target, PREFIX + name, "CURVE", np.full(count, value, np.int32))
+        count, numbers = stroke_count(target), np.array([*vars(self).values(), 0], "<i4")
+        groups = numbers.view(np.uint8).reshape(16, 3) @ (1 << SHIFTS)
+        write_values(target, VERSION, "CURVE", np.full(count, FORMAT, np.int32))
+        write_values(target, MARK, "CURVE", np.tile(groups, (count, 1)), "FLOAT4X4")
 
     def fits(self, drawing: Drawing, palette: Palette) -> bool:
         """Whether the drawing is still as it was written."""
         by_slot, by_name = contents(drawing, palette, bool(self.stroke_fills))
         return by_slot == self.by_slot or by_name == self.by_name
+
+
+def disown(target: bpy.types.GreasePencilDrawing) -> None:
+    """Make a generated frame a key for good."""
+    if version := target.attributes.get(VERSION):
+        target.attributes.remove(version)
 
 
 def tags(source: bpy.types.GreasePencilDrawing | None) -> set[int]:

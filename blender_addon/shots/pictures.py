@@ -5,11 +5,12 @@ Such a frame holds, moves and renders like any other, and travels with the .blen
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import bpy
 import numpy as np
+from inktween.arrays import Floats
 from inktween.drawing import Drawing
 from inktween.errors import InktweenError
 from inktween.files import about
@@ -17,7 +18,7 @@ from inktween.jobs import Picture
 from inktween.lines import lengths
 
 from ..compat import STROKE_FILLS
-from .drawings import PICTURE, Palette, read_values
+from .drawings import PICTURE
 
 
 def picture_material(name: str, data: bytes) -> bpy.types.Material:
@@ -35,20 +36,8 @@ def picture_material(name: str, data: bytes) -> bpy.types.Material:
     return material
 
 
-def add_picture(
-    obj: bpy.types.Object, palette: Palette, picture: Picture, name: str, free: list[int]
-) -> Drawing:
-    """The drawing that shows a picture. Its material takes a `free` slot, or a new one."""
-    material, materials = picture_material(name, picture.data), obj.data.materials
-    if free:
-        slot = free.pop(0)
-        old, materials[slot] = materials[slot], material
-        _discard(old)
-    else:
-        slot = len(materials)
-        materials.append(material)
-    palette.assign(slot, material)
-    corners = picture.corners
+def picture_drawing(corners: Floats, slot: int) -> Drawing:
+    """The drawing that shows the picture of a material slot."""
     strokes = {
         "material_index": np.array([slot]),
         "cyclic": np.array([True]),
@@ -84,23 +73,25 @@ def read_picture(obj: bpy.types.Object, drawing: Drawing) -> Picture:
         )
 
 
-def unused_slots(obj: bpy.types.Object, among: Collection[int]) -> list[int]:
-    """Those of some slots that no stroke uses any more."""
-    unused = set(among)
-    for frame in (frame for layer in obj.data.layers if unused for frame in layer.frames):
-        if frame.drawing and len(frame.drawing.curve_offsets) > 1:
-            attribute = frame.drawing.attributes.get("material_index")
-            unused -= set(read_values(attribute).tolist()) if attribute else {0}
-    return sorted(unused)
+def fill_slots(
+    obj: bpy.types.Object, materials: Mapping[int, bpy.types.Material], spare: Sequence[int] = ()
+) -> None:
+    """Put pictures in slots, old or new, and remove the `spare` ones, which renumbers the rest."""
+    slots, count = obj.data.materials, len(obj.data.materials)
+    old = [slots[slot] for slot in (*materials, *spare) if slot < count]
+    for slot, material in sorted(materials.items()):
+        if slot < count:
+            slots[slot] = material
+        else:
+            slots.append(material)
+    for slot in sorted(spare, reverse=True):
+        slots.pop(index=slot)
+    discard(old)
 
 
-def remove_slot(obj: bpy.types.Object, slot: int) -> None:
-    _discard(obj.data.materials.pop(index=slot))
-
-
-def _discard(material: bpy.types.Material | None) -> None:
-    if material and not material.users:
-        image = material.grease_pencil.fill_image
-        bpy.data.materials.remove(material)
-        if image and not image.users:
-            bpy.data.images.remove(image)
+def discard(materials: Iterable[bpy.types.Material | None]) -> None:
+    """Remove those pictures that nothing uses."""
+    unused = {material for material in materials if material and not material.users}
+    images = (material.grease_pencil.fill_image for material in unused)
+    if unused:
+        bpy.data.batch_remove([*unused, *(x for x in images if x and x.users == 1)])

@@ -31,6 +31,11 @@ class Task:
     breakdown: tuple[int, float] | None = None  # Draw only this frame, at this share, as a key.
 
     @property
+    def frames(self) -> list[int]:
+        """Those that it draws."""
+        return [self.breakdown[0]] if self.breakdown else list(self.gap.frames if self.gap else ())
+
+    @property
     def clears(self) -> bool:
         """Whether the inbetweens that are there now go."""
         return not self.breakdown and self.reason not in (gaps.LOCKED, gaps.HIDDEN, NO_SELECTION)
@@ -64,7 +69,7 @@ def at_frame(layers: Sequence[Timeline], frame: int) -> Spans:
 
 def between_selected(timeline: Timeline) -> list[Span]:
     """Spans with both keys selected; else all between selected keys; else that after the one."""
-    keys = timeline.selected_keys()
+    keys = [number for number in timeline.selected if not timeline.mark(number)]
     if not keys:
         return []
     enclosed = list(between(keys[0], keys[-1])(timeline))
@@ -80,14 +85,22 @@ def chosen_layers(shot: Shot) -> list[Timeline]:
     return [timeline for timeline in shot.timelines if active and timeline.name == active.name]
 
 
-def chosen_spans(shot: Shot, scene: bpy.types.Scene) -> Spans:
+def reach(shot: Shot, scene: bpy.types.Scene) -> tuple[int, int]:
+    """Two frames that the chosen spans lie around."""
     if shot.settings.scope == "GAP":
-        return at_frame(chosen_layers(shot), scene.frame_current)
+        return scene.frame_current, scene.frame_current
     if shot.settings.scope == "SELECTED":
-        return between_selected
+        selected = [number for layer in chosen_layers(shot) for number in layer.selected]
+        return min(selected, default=0), max(selected, default=0)
     if scene.use_preview_range:
-        return between(scene.frame_preview_start, scene.frame_preview_end)
-    return between(scene.frame_start, scene.frame_end + bool(shot.settings.cycle))
+        return scene.frame_preview_start, scene.frame_preview_end
+    return scene.frame_start, scene.frame_end + bool(shot.settings.cycle)
+
+
+def chosen_spans(shot: Shot, start: int, end: int) -> Spans:
+    if shot.settings.scope == "GAP":
+        return at_frame(chosen_layers(shot), start)
+    return between_selected if shot.settings.scope == "SELECTED" else between(start, end)
 
 
 def _has_selection(layer: Timeline, gap: Gap) -> bool:
@@ -120,8 +133,15 @@ def plan(shot: Shot, layers: Sequence[Timeline], spans: Spans) -> Iterator[Task]
                 yield Task(shot, moving, span, gap)
 
 
-def plan_scope(shot: Shot, scene: bpy.types.Scene) -> Iterator[Task]:
-    return plan(shot, chosen_layers(shot), chosen_spans(shot, scene))
+def plan_scope(shot: Shot, scene: bpy.types.Scene) -> Iterator[Task | None]:
+    """None stands for a pause, so that a window can breathe."""
+    bounds = reach(shot, scene)
+    yield from shot.read_ahead(*bounds)
+    yield from plan(shot, chosen_layers(shot), chosen_spans(shot, *bounds))
+
+
+def tasks_in_scope(shot: Shot, scene: bpy.types.Scene) -> list[Task]:
+    return list(filter(None, plan_scope(shot, scene)))
 
 
 @dataclass(frozen=True)
@@ -164,8 +184,8 @@ def survey(shot: Shot) -> Iterator[State]:
 
 
 def plan_outdated(shot: Shot) -> Iterator[Task | None]:
-    """None stands for a span that needs nothing, so that a window can breathe between any two."""
-    return (state.task if state.outdated else None for state in survey(shot))
+    yield from shot.read_ahead(*EVER)
+    yield from (state.task if state.outdated else None for state in survey(shot))
 
 
 def gap_in_view(shot: Shot, frame: int) -> Gap | None:

@@ -63,9 +63,18 @@ def _pins(gap: Gap, space: Timeline) -> Pins | OuterPins | None:
     if gap.is_own(home):
         return pins
     starts = [span.first for span in home.timeline.spans(home.first, home.last)]
-    frames = [frame for frame in starts if frame is not None and not home.timeline.is_empty(frame)]
-    keys = tuple(_key(gap, frame, space) for frame in frames)
-    return OuterPins(pins, keys, tuple(frames), frames.index(gap.first))
+    layer = home.timeline
+    frames = [
+        frame
+        for frame in starts
+        if frame is not None and not layer.is_empty(frame)
+        if layer.kind(frame).is_picture == layer.kind(gap.first).is_picture
+    ]
+    if (frames[0], frames[-1]) != (home.first, home.last):
+        return None  # Pins on strokes cannot be followed onto pictures, nor the other way.
+    keys, obj = tuple(_key(gap, frame, space) for frame in frames), gap.shot.subject.object
+    shown = tuple(read_picture(obj, key[0]) for key in keys) if gap.has_images else keys
+    return OuterPins(pins, shown, tuple(frames), frames.index(gap.first))
 
 
 def _neighbour(gap: Gap, space: Timeline, later: bool) -> tuple[Key, float] | None:
@@ -93,13 +102,11 @@ def keys_of(gap: Gap, space: Timeline | None = None, weighted: bool = False) -> 
     options, pins = gap.settings.options, _pins(gap, space)
     if gap.has_images:
         pictures = read_picture(obj, first[0]), read_picture(obj, last[0])
-        return Keys(
-            first, last, options, pins if isinstance(pins, Pins) else None, pictures=pictures
-        )
+        return Keys(first, last, options, pins, pictures=pictures)
     if weighted and obj.vertex_groups:
-        names = [layer.name for layer in gap.layers]
-        first = tuple(map(with_weights, first, read_weights(obj, names, gap.first)))
-        last = tuple(map(with_weights, last, read_weights(obj, names, gap.target)))
+        sources = [layer.source(key) for key in (gap.first, gap.target) for layer in gap.layers]
+        both = tuple(map(with_weights, first + last, read_weights(obj, sources)))
+        first, last = both[: len(first)], both[len(first) :]
     if gap.settings.selected_strokes:
         last = _with_rest_held(gap, first, last)
     smooth = options.path == "smooth"

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import bpy
 from inktween import jobs
 from inktween.files import about
 from inktween.worker import Pending
 
-from ..compat import check_frames_can_be_removed
-from .pictures import remove_slot, unused_slots
+from .changes import Made, outgoing
+from .landing import Landing
 from .planning import Task
 from .requests import job_of
+from .staging import Stage
 from .timeline import ChangedError
-from .writing import Change, Made
+
+CHANGED = "it was changed during the run"
 
 
 @dataclass
@@ -41,14 +43,13 @@ class Record:
         record = cls(task.shot.subject.name, names, task.span.first, task.span.last)
         if task.gap is None:
             return replace(record, reason=task.reason)
-        frames = [task.breakdown[0]] if task.breakdown else list(task.gap.frames)
-        return replace(record, status="planned", frames=frames)
+        return replace(record, status="planned", frames=task.frames)
 
 
 class Run:
     """One object's tasks, carried out in steps short enough for a window to take between events.
 
-    Nothing is written before `write`, which checks each task against the object as it is by then.
+    The file is as it was until `land`, which is quick. Close a run when it is over.
     """
 
     def __init__(self, plan: Iterable[Task | None]) -> None:
@@ -56,11 +57,10 @@ class Run:
         self.tasks: list[Task] = []
         self.records: list[Record] = []
         self._made: dict[int, Made] = {}
-        self.computed = self.removed = 0
-
-    @property
-    def total(self) -> int:
-        return sum(task.gap is not None for task in self.tasks)
+        self._stage = Stage()
+        self._landing: Landing | None = None
+        self._landed: set[int] = set()  # the tasks that are in it
+        self.total = self.computed = self.removed = 0
 
     def plan(self) -> Pending[None]:
         for task in self._plan:
@@ -70,72 +70,69 @@ class Run:
                         task.gap.check_room()
                 self.tasks.append(task)
                 self.records.append(Record.of(task))
+                self.total += task.gap is not None
             yield
 
     def compute(self, call: Callable[..., Pending[Any]]) -> Pending[None]:
-        for index, (task, record) in enumerate(zip(self.tasks, self.records, strict=True)):
-            if task.gap is None:
-                continue
-            with about(task.place):
-                try:
-                    recipes, job = tuple(map(task.gap.recipe, task.layers)), job_of(task)
-                    to_layers = [task.gap.layers[0].to_space_of(each) for each in task.gap.layers]
-                except ChangedError:
-                    _give_up(record)
-                    continue
-                filled = yield from call(jobs.fill, job)
-            self._made[index] = Made(filled, recipes, to_layers)
-            record.confidence, record.seconds = (
-                round(filled.confidence, 3),
-                round(filled.seconds, 3),
-            )
-            record.warnings = filled.warnings
-            self.computed += 1
+        asked: deque[tuple[int, Made, Pending[jobs.Filled]]] = deque()
+        results: deque[tuple[int, Made, jobs.Filled]] = deque()
+        waiting = deque((index, task) for index, task in enumerate(self.tasks) if task.gap)
+        while waiting or asked:
+            if waiting and len(asked) < 2:  # With a job in hand and one queued, it never idles.
+                index, task = waiting.popleft()
+                with about(task.place), suppress(ChangedError):
+                    asked.append((index, Made(task), call(jobs.fill, job_of(task))))
+            else:
+                index, made, reply = asked.popleft()
+                with about(made.task.place):
+                    results.append((index, made, (yield from reply)))
+                self.computed += 1
             yield
+        # Staging comes last, since Blender redraws the viewports after each step of it.
+        while results:
+            index, made, filled = results.popleft()  # so that it is freed once it is staged
+            yield from made.take(filled, self._stage)
+            record, self._made[index] = self.records[index], made
+            record.confidence = round(filled.confidence, 3)
+            record.seconds, record.warnings = round(filled.seconds, 3), filled.warnings
 
-    def write(self) -> Pending[None]:
-        """The caller must let nothing else change the file until this has ended."""
+    def prepare(self, disturbed: bool) -> Pending[None]:
+        """Get ready to land. If the file changes before it does, this must be done again.
+
+        If it may have been `disturbed` since the plan, each task is checked against it anew.
+        """
+        self._landing, self._landed = None, set()
         if not self.tasks:
             return
-        now = self.tasks[0].shot.afresh()
-        changes: deque[tuple[Change, Record]] = deque()
-        for index, (task, record) in enumerate(zip(self.tasks, self.records, strict=True)):
-            made = self._made.pop(index, None)
+        now = self.tasks[0].shot.afresh() if disturbed else self.tasks[0].shot
+        keys = [
+            n for task in self.tasks for n in (task.span.first, task.span.last) if n is not None
+        ]
+        yield from now.read_ahead(min(keys, default=0), max(keys, default=0))
+        landing = Landing(now, self._stage)
+        for index, task in enumerate(self.tasks):
+            made = self._made.get(index)
             if made or (task.gap is None and task.clears):
-                try:
-                    changes.append((Change(task, made, now), record))
-                except ChangedError:
-                    _give_up(record)
+                with suppress(ChangedError):
+                    landing.add(outgoing(task, made, now), made.frames if made else ())
+                    self._landed.add(index)
                 yield
-        yield from self._apply(changes, now.subject.object)
+        yield from landing.prepare()
+        self._landing = landing
 
-    def _apply(self, changes: deque[tuple[Change, Record]], obj: bpy.types.Object) -> Pending[None]:
-        if any(any(change.old) for change, _ in changes):
-            check_frames_can_be_removed(obj.data)
-        vacated: set[int] = set()
-        for change, _ in changes:
-            removed, slots = change.remove()
-            self.removed, vacated = self.removed + removed, vacated | slots
-            yield
-        # Removing a slot renumbers the later ones, so that comes last, and new pictures reuse them.
-        free_slots = unused_slots(obj, vacated)
-        while changes:
-            change, record = changes.popleft()  # so that each result is freed once it is written
-            yield from change.write(free_slots)
-            record.status = "done" if change.made else record.status
-        for slot in free_slots[::-1]:
-            remove_slot(obj, slot)
-            yield
-        obj.data.update_tag()
+    def land(self) -> None:
+        if self._landing:
+            self._landing.apply()
+            self.removed = self._landing.replaced
+        for index, record in enumerate(self.records):
+            if record.status == "planned" and index in self._landed:
+                record.status = "done"
+            elif record.status == "planned":
+                record.status, record.reason, record.frames = "skipped", CHANGED, []
+
+    def close(self) -> None:
+        self._stage.close()
 
     @property
     def done(self) -> list[Record]:
         return [record for record in self.records if record.status == "done"]
-
-
-CHANGED = "it was changed during the run"
-
-
-def _give_up(record: Record) -> None:
-    if record.status == "planned":
-        record.status, record.reason, record.frames = "skipped", CHANGED, []

@@ -15,6 +15,7 @@ from inktween.pins import Pins
 from . import marks
 from .timeline import ChangedError, Subject, Timeline
 
+FORMAT = 1
 NO_PINS = Pins.of(np.empty((0, 2, 3)))
 
 
@@ -44,12 +45,20 @@ class Store:
 
     @cached_property
     def _tagged(self) -> dict[tuple[str, int], list[int]]:
-        """The frames that have each tag, by layer and tag."""
+        """The frames that have each tag, by layer and tag.
+
+        The generated frames are many, and are searched only if a key is found nowhere else.
+        """
+        anchors = [anchor for entry in self._entries for anchor in entry.anchors]
+        noted, missing = {anchor.frame for anchor in anchors}, {anchor.tag for anchor in anchors}
         tagged = defaultdict(list)
-        for timeline in self._timelines:
-            for frame in timeline.layer.frames:
-                for tag in marks.tags(frame.drawing):
-                    tagged[timeline.name, tag].append(frame.frame_number)
+        for likely in (True, False):
+            for timeline in self._timelines if likely or missing else ():
+                for number, generated in zip(timeline.numbers, timeline.is_generated, strict=True):
+                    if likely == (number in noted or not generated):
+                        for tag in marks.tags(timeline.source(number)):
+                            tagged[timeline.name, tag].append(number)
+            missing -= {tag for _, tag in tagged}
         return tagged
 
     def _key(self, timeline: Timeline, anchor: Any) -> int | None:
@@ -64,7 +73,7 @@ class Store:
         """An entry whose keys are gone has none, and waits for them."""
         homes: list[Home] = []
         for index, entry in enumerate(self._entries):
-            marks.check_version(entry.version, f"'{self._subject.name}' has pins or timing")
+            marks.check_version(entry.version, FORMAT, f"'{self._subject.name}' has pins or timing")
             found: list[Home] = []
             anchors = list(entry.anchors)
             for ends in zip(anchors[::2], anchors[1::2], strict=True):
@@ -87,7 +96,7 @@ class Store:
         """The entry of two keys, made if need be. This is the only thing that writes to a key."""
         home = next(self.around(layers, first, last), None)
         if home is None or (home.first, home.last) != (first, last):
-            self._entries.add().version = marks.VERSION
+            self._entries.add().version = FORMAT
             home = Home(len(self._entries) - 1, layers[0], first, last, layers[0])
         known = {other.timeline for other in self.homes if other.index == home.index}
         joining = [layer for layer in layers if layer not in known]

@@ -10,16 +10,23 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import bpy
 import numpy as np
-from inktween.arrays import Floats
+from inktween.arrays import Array, Floats
 from inktween.drawing import Drawing
 from inktween.errors import InktweenError
 
 from .drawings import Palette, read_drawing, stroke_count
-from .marks import Mark, digest
+from .marks import UNKNOWN, Mark, digest, weights_checksum
 from .pictures import is_repainted
+from .vertex_groups import read_weights
+
+GENERATED = (
+    bpy.types.GreasePencilFrame.bl_rna.properties["keyframe_type"].enum_items["GENERATED"].value
+)
+WEIGHED_FRAMES, WEIGHED_POINTS = 24, 20_000  # at most, in one reading of vertex weights
 
 
 class ChangedError(InktweenError):
@@ -70,8 +77,14 @@ class Kind:
 
 
 class Timeline:
+    """`weighed` makes painted vertex weights count as edits, which only a run can find out."""
+
     def __init__(
-        self, subject: Subject, layer: bpy.types.GreasePencilLayer, cycle: range | None
+        self,
+        subject: Subject,
+        layer: bpy.types.GreasePencilLayer,
+        cycle: range | None,
+        weighed: bool,
     ) -> None:
         self.subject, self.name, self._cycle = subject, layer.name, cycle
         nodes = list(_with_groups(layer))
@@ -81,6 +94,9 @@ class Timeline:
         self._ours: dict[int, bool] = {}
         self._digests: dict[int, int] = {}
         self._kinds: dict[int, Kind] = {}
+        self._weighed = weighed
+        self._weights: dict[int, int] = {}  # their checksums
+        self.reweighted: set[int] = set()  # inbetweens found to be edited in their weights alone
 
     @property
     def layer(self) -> bpy.types.GreasePencilLayer:
@@ -105,12 +121,25 @@ class Timeline:
         flattened = min(abs(np.linalg.det(own)), abs(np.linalg.det(others))) < 1e-18
         return np.eye(4) if flattened or (own == others).all() else np.linalg.solve(others, own)
 
+    def _of_frames(self, name: str, dtype: type) -> Array:
+        """A property of every frame. Blender lists them in the order of their numbers."""
+        frames = self.layer.frames
+        values: Array = np.empty(len(frames), dtype)
+        frames.foreach_get(name, values)
+        return values
+
     @cached_property
     def numbers(self) -> list[int]:
-        frames = self.layer.frames
-        numbers = np.empty(len(frames), np.int32)
-        frames.foreach_get("frame_number", numbers)
-        return sorted(numbers.tolist())
+        return self._of_frames("frame_number", np.int32).tolist()
+
+    @cached_property
+    def selected(self) -> list[int]:
+        return list(compress(self.numbers, self._of_frames("select", bool)))
+
+    @cached_property
+    def is_generated(self) -> list[bool]:
+        """For each of `numbers`, whether its keyframe type is Generated."""
+        return (self._of_frames("keyframe_type", np.int32) == GENERATED).tolist()
 
     def frame(self, number: int) -> bpy.types.GreasePencilFrame | None:
         """None at the end of a hold."""
@@ -137,7 +166,8 @@ class Timeline:
         return self._digests[number]
 
     def kind(self, number: int) -> Kind:
-        self.digest(number)
+        if number not in self._kinds:
+            self.drawing(number)
         return self._kinds[number]
 
     def point_count(self, number: int) -> int:
@@ -150,8 +180,23 @@ class Timeline:
     def _is_as_written(self, number: int, mark: Mark) -> bool:
         obj, palette = self.subject.object, self.subject.palette
         drawing = read_drawing(self.source(number), palette)
-        repainted = any(is_repainted(obj, slot) for slot in palette.pictures_in(drawing))
-        return mark.fits(drawing, palette) and not repainted
+        kind = self._kinds[number] = Kind.of(drawing, palette)
+        if not mark.fits(drawing, palette) or any(is_repainted(obj, x) for x in kind.pictures):
+            return False
+        weighable = self._weighed and obj.vertex_groups and mark.weights != UNKNOWN
+        if weighable and self._weights_checksum(number) != mark.weights:
+            self.reweighted.add(number)
+        return number not in self.reweighted
+
+    def _weights_checksum(self, number: int) -> int:
+        """Reading weights has a high fixed cost, so the frames that follow are read along."""
+        if number not in self._weights:
+            count = min(WEIGHED_POINTS // self.point_count(number), WEIGHED_FRAMES) or 1
+            following = self.numbers[bisect_left(self.numbers, number) :][:count]
+            batch = [other for other in following if not self.is_empty(other)]
+            found = read_weights(self.subject.object, list(map(self.source, batch)))
+            self._weights.update(zip(batch, map(weights_checksum, found), strict=True))
+        return self._weights[number]
 
     def _borne(self, number: int) -> Mark | None:
         """The mark that a generated frame bears, edited or not."""
@@ -187,6 +232,19 @@ class Timeline:
             self._ours[number] = in_place and self._is_as_written(number, mark)
         return mark if mark and self._ours[number] else None
 
+    def read_ahead(self, start: int, end: int) -> Iterator[None]:
+        """Examine the spans from `start` to `end`, and one more each way, pausing at each frame."""
+        index = bisect_left(self.numbers, start)
+        for numbers in (self.numbers[:index][::-1], self.numbers[index:]):
+            keys_beyond = 0
+            for number in numbers:
+                if not self.mark(number):
+                    self.digest(number)
+                    keys_beyond += not start <= number <= end
+                yield
+                if keys_beyond == 2:
+                    break
+
     def key_at(self, frame: int) -> int | None:
         """The last key at or before a frame."""
         earlier = range(bisect_right(self.numbers, frame) - 1, -1, -1)
@@ -220,10 +278,6 @@ class Timeline:
         end = span.last if span.first is None else self.key_after(span.first)
         low = 0 if span.first is None else bisect_right(self.numbers, span.first)
         return self.numbers[low : None if end is None else bisect_left(self.numbers, end)]
-
-    def selected_keys(self) -> list[int]:
-        numbers = sorted(frame.frame_number for frame in self.layer.frames if frame.select)
-        return [number for number in numbers if not self.mark(number)]
 
 
 def _with_groups(node: bpy.types.GreasePencilTreeNode) -> Iterator[bpy.types.GreasePencilTreeNode]:

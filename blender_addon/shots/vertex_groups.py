@@ -7,16 +7,19 @@ from dataclasses import replace
 
 import bpy
 import numpy as np
-from inktween.arrays import Floats
+from inktween.arrays import Array
 from inktween.drawing import Drawing
 
+from ..compat import pencils
 from .drawings import read_values
 
+Weights = dict[str, Array]  # (P,) for each vertex group that has any
 PREFIX = "group:"
+NAME = ".Inktween Weights"
 
 
 def _storing_tree(groups: Sequence[str]) -> bpy.types.NodeTree:
-    tree = bpy.data.node_groups.new(".Inktween Weights", "GeometryNodeTree")
+    tree = bpy.data.node_groups.new(NAME, "GeometryNodeTree")
     for way in ("INPUT", "OUTPUT"):
         tree.interface.new_socket("Geometry", in_out=way, socket_type="NodeSocketGeometry")
     geometry = tree.nodes.new("NodeGroupInput").outputs[0]
@@ -33,34 +36,47 @@ def _storing_tree(groups: Sequence[str]) -> bpy.types.NodeTree:
 
 
 def read_weights(
-    obj: bpy.types.Object, layers: Sequence[str], frame: int
-) -> list[dict[str, Floats]]:
-    """Each layer's weights at a frame, by attribute name.
+    obj: bpy.types.Object, sources: Sequence[bpy.types.GreasePencilDrawing]
+) -> list[Weights]:
+    """The weights of some of an object's drawings. A panel cannot call this while it is drawn.
 
     Python cannot read them from a drawing, but Geometry Nodes can, on a stand-in for the object.
     """
-    groups = [group.name for group in obj.vertex_groups]
-    scene, tree = bpy.data.scenes.new(".Inktween Weights"), _storing_tree(groups)
-    stand_in = bpy.data.objects.new(".Inktween Weights", obj.data)
+    groups = obj.vertex_groups.keys()
+    scene, tree, pencil = bpy.data.scenes.new(NAME), _storing_tree(groups), pencils().new(NAME)
+    stand_in = bpy.data.objects.new(NAME, pencil)
     try:
-        scene.frame_current = frame
+        for group in groups:
+            stand_in.vertex_groups.new(name=group)
+        for source in sources:
+            pencil.layers.new(NAME).frames.new(scene.frame_current).drawing = source
         scene.collection.objects.link(stand_in)
         stand_in.modifiers.new("Weights", "NODES").node_group = tree
-        with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]):
-            evaluated = stand_in.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+        scene.view_layers[0].update()
         found = []
-        for layer in map(evaluated.layers.get, layers):
-            stored = layer.get_frame_at(frame).drawing.attributes if layer else {}
+        for layer in stand_in.evaluated_get(scene.view_layers[0].depsgraph).data.layers:
+            stored = layer.frames[0].drawing.attributes
             named = ((name, stored.get(f"{PREFIX}{i}")) for i, name in enumerate(groups))
-            weights = {PREFIX + name: read_values(values) for name, values in named if values}
+            weights = {name: read_values(values) for name, values in named if values}
             found.append({name: values for name, values in weights.items() if values.any()})
         return found
     finally:
-        bpy.data.batch_remove([scene, stand_in, tree])
+        bpy.data.batch_remove([scene, stand_in, pencil, tree])
 
 
-def with_weights(drawing: Drawing, weights: dict[str, Floats]) -> Drawing:
-    return replace(drawing, point_attributes={**drawing.point_attributes, **weights})
+def with_weights(drawing: Drawing, weights: Weights) -> Drawing:
+    named = {PREFIX + group: values for group, values in weights.items()}
+    return replace(drawing, point_attributes={**drawing.point_attributes, **named})
+
+
+def weights_of(drawing: Drawing) -> Weights:
+    """As Blender will hold them."""
+    weights = {
+        name.removeprefix(PREFIX): np.where(values > 0, np.minimum(values, 1), 0).astype(np.float32)
+        for name, values in drawing.point_attributes.items()
+        if name.startswith(PREFIX)
+    }
+    return {group: values for group, values in weights.items() if values.any()}
 
 
 def without_weights(drawing: Drawing) -> Drawing:
@@ -68,8 +84,12 @@ def without_weights(drawing: Drawing) -> Drawing:
     return replace(drawing, point_attributes=others)
 
 
-def write_weights(target: bpy.types.GreasePencilDrawing, drawing: Drawing) -> None:
-    for name, weights in drawing.point_attributes.items():
-        if name.startswith(PREFIX) and len(members := np.flatnonzero(weights > 0)):
-            group = name.removeprefix(PREFIX)
-            target.set_vertex_weights(group, members.tolist(), weights[members].tolist())
+def write_weights(
+    obj: bpy.types.Object, target: bpy.types.GreasePencilDrawing, weights: Weights
+) -> None:
+    """On a drawing of `obj`, which gets the groups that it lacks."""
+    for group, values in weights.items():
+        if group not in obj.vertex_groups:
+            obj.vertex_groups.new(name=group)
+        members = np.flatnonzero(values)
+        target.set_vertex_weights(group, members.tolist(), values[members].tolist())

@@ -1,19 +1,15 @@
-"""What operators share: their poll, their way of failing, and work that leaves the window alive."""
+"""What operators share: their poll, their way of failing, and their dealings with the window."""
 
 import functools
-import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import bpy
-from bpy.types import Context, Event
+from bpy.types import Context
 from inktween.errors import InktweenError
-from inktween.worker import WAITING, Pending, finish
 
 if TYPE_CHECKING:
     from ..shots.gaps import Gap, Shot
-
-SLICE = 0.025  # Seconds of work between two of the window's events.
 
 
 def active_pencil(context: Context) -> bpy.types.Object | None:
@@ -92,80 +88,18 @@ class PencilOperator:
         cls.poll_message_set("Select a Grease Pencil object")  # type: ignore[attr-defined]
         return active_pencil(context) is not None
 
-    def shot(self, context: Context, **overrides: Any) -> "Shot":
+    def shot(self, context: Context, weighed: bool = False, **overrides: Any) -> "Shot":
         from ..shots.gaps import Shot
         from ..shots.settings import Settings
 
-        return Shot(active_pencil(context), Settings.of(context.scene, **overrides))
+        return Shot(active_pencil(context), Settings.of(context.scene, **overrides), weighed)
 
     def gap(self, context: Context) -> "Gap":
-        from ..shots.planning import gap_in_view, plan_scope, why_nothing
+        from ..shots.planning import gap_in_view, tasks_in_scope, why_nothing
 
         shot = self.shot(context, scope="GAP", layers="ALL")
         gap = gap_in_view(shot, context.scene.frame_current)
         if gap is None:
-            reason = why_nothing(list(plan_scope(shot, context.scene)))
+            reason = why_nothing(tasks_in_scope(shot, context.scene))
             raise InktweenError(f"No gap at the playhead: {reason}")
         return gap
-
-
-class Stepped:
-    """An operator whose `steps` run at once for a script, and between events for a click."""
-
-    interruptible = True  # Once it is not, the artist's input waits.
-    _timer = None
-
-    def steps(self, context: Context) -> Pending[set[str]]:
-        """`context` is good until the first pause."""
-        raise NotImplementedError
-
-    @reporting
-    def execute(self, context: Context) -> set[str]:
-        return finish(self.steps(context))
-
-    @reporting
-    def invoke(self, context: Context, event: Event) -> set[str]:
-        result = self.begin(context)
-        if "RUNNING_MODAL" in result:
-            context.window_manager.modal_handler_add(self)
-        return result
-
-    def begin(self, context: Context) -> set[str]:
-        if bpy.app.background:
-            return self.execute(context)
-        self._work = self.steps(context)
-        self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
-        return self._advance(context, patient=True)
-
-    @reporting
-    def modal(self, context: Context, event: Event) -> set[str]:
-        if event.type == "ESC" and event.value == "PRESS" and self.interruptible:
-            self.cancel(context)
-            self.report({"INFO"}, "Cancelled")  # type: ignore[attr-defined]
-            return {"CANCELLED"}
-        if event.type == "TIMER" and "RUNNING_MODAL" not in (result := self._advance(context)):
-            return result
-        return {"PASS_THROUGH"} if self.interruptible else {"RUNNING_MODAL"}
-
-    def _advance(self, context: Context, patient: bool = False) -> set[str]:
-        """A `patient` slice waits for the worker too, so that quick work ends within its click."""
-        deadline = time.perf_counter() + (2 * SLICE if patient else SLICE)
-        try:
-            while time.perf_counter() < deadline:
-                if next(self._work) is WAITING:
-                    if not patient:
-                        break
-                    time.sleep(0.001)
-        except BaseException as end:
-            self.cancel(context)
-            if isinstance(end, StopIteration):
-                return end.value
-            raise
-        return {"RUNNING_MODAL"}
-
-    def cancel(self, context: Context) -> None:
-        """Blender calls this too, before it loads another file or quits."""
-        if self._timer:
-            context.window_manager.event_timer_remove(self._timer)
-            self._timer = None
-            self._work.close()

@@ -9,14 +9,13 @@ from bpy.props import EnumProperty, FloatProperty
 from bpy.types import Context, Event, Operator
 from inktween.errors import InktweenError
 from inktween.timing import REACH, format_fraction
-from inktween.worker import WAITING, Pending, finish
+from inktween.worker import WAITING, Pending
 
 from .. import engine
 from ..properties import SCOPES, SETTING_NAMES, setting_properties
 from . import watch
 from .base import (
     PencilOperator,
-    Stepped,
     artist_is_busy,
     redraw,
     redraw_sidebars,
@@ -24,8 +23,10 @@ from .base import (
     show_keys,
     show_pictures,
 )
+from .stepped import Stepped
 
 if TYPE_CHECKING:
+    from ..shots.gaps import Shot
     from ..shots.planning import Task
     from ..shots.running import Run
 
@@ -49,16 +50,22 @@ class Overriding(PencilOperator):
         cls.poll_message_set("Inbetweens are being generated")  # type: ignore[attr-defined]
         return False
 
-    def overrides(self: Any) -> dict[str, Any]:
-        given = filter(self.properties.is_property_set, SETTING_NAMES)
-        return {name: getattr(self, name) for name in given}
+    def shot(self: Any, context: Context, weighed: bool = True, **fixed: Any) -> "Shot":
+        names = filter(self.properties.is_property_set, SETTING_NAMES)
+        given = {name: getattr(self, name) for name in names}
+        return PencilOperator.shot(self, context, weighed, **given | fixed)
 
 
 Overriding.__annotations__.update(setting_properties(**CALLERS_ONLY))
 
 
-class Generating(Stepped, Overriding):
+class Running(Stepped, Overriding):
+    """Carries out a plan. In a window, the artist can go on working until its last instant."""
+
     def plan(self, context: Context) -> "Iterable[Task | None]":
+        raise NotImplementedError
+
+    def conclude(self, run: "Run") -> set[str]:
         raise NotImplementedError
 
     def steps(self, context: Context) -> Pending[set[str]]:
@@ -69,19 +76,19 @@ class Generating(Stepped, Overriding):
             yield from self._showing(run, run.plan())
             if run.total:
                 yield from self._computing(run)
-            while artist_is_busy():
-                yield WAITING
-            self.interruptible = False
-            yield from run.write()
+            if self.between_events:
+                yield from self._preparing(run)
+            else:
+                yield from run.prepare(disturbed=False)
+            run.land()
         finally:
+            run.close()
             watch.progress = None
             show_keys(bpy.context, None)
             watch.changed()
             redraw_sidebars()
-        if any(task.gap and task.gap.settings.options.output == "raster" for task in run.tasks):
-            show_pictures()
         redraw("VIEW_3D", "DOPESHEET_EDITOR")
-        return self._conclude(run)
+        return self.conclude(run)
 
     def _computing(self, run: "Run") -> Pending[None]:
         try:
@@ -89,6 +96,19 @@ class Generating(Stepped, Overriding):
         except GeneratorExit:
             engine.stop()  # Nothing else interrupts it.
             raise
+
+    def _preparing(self, run: "Run") -> Pending[None]:
+        """Ends when the run is ready to land, and the file has not changed since that began."""
+        while True:
+            while artist_is_busy():
+                yield WAITING
+            version = watch.version
+            for step in run.prepare(disturbed=True):
+                yield step
+                if watch.version != version or artist_is_busy():
+                    break
+            else:
+                return
 
     def _showing(self, run: "Run", work: Pending[None]) -> Pending[None]:
         for step in work:
@@ -98,9 +118,13 @@ class Generating(Stepped, Overriding):
                 redraw_sidebars()
             yield step
 
-    def _conclude(self: Any, run: "Run") -> set[str]:
+
+class Generating(Running):
+    def conclude(self: Any, run: "Run") -> set[str]:
         from ..shots.running import CHANGED
 
+        if any(task.gap and task.gap.settings.options.output == "raster" for task in run.tasks):
+            show_pictures()
         for warning in {warning for record in run.records for warning in record.warnings}:
             self.report({"WARNING"}, warning)
         frames = {frame for record in run.done for frame in record.frames}
@@ -126,10 +150,10 @@ class INKTWEEN_OT_generate(Generating, Operator):
     bl_idname = "inktween.generate"
     bl_label = "Generate Inbetweens"
 
-    def plan(self, context: Context) -> "Iterable[Task]":
+    def plan(self, context: Context) -> "Iterable[Task | None]":
         from ..shots.planning import plan_scope
 
-        return plan_scope(self.shot(context, **self.overrides()), context.scene)
+        return plan_scope(self.shot(context), context.scene)
 
 
 class INKTWEEN_OT_update(Generating, Operator):
@@ -141,7 +165,7 @@ class INKTWEEN_OT_update(Generating, Operator):
     def plan(self, context: Context) -> "Iterable[Task | None]":
         from ..shots.planning import plan_outdated
 
-        return plan_outdated(self.shot(context, **self.overrides()))
+        return plan_outdated(self.shot(context))
 
     def why_nothing(self, run: "Run") -> str:
         return super().why_nothing(run) if run.tasks else "Every gap is up to date"
@@ -166,11 +190,10 @@ class INKTWEEN_OT_breakdown(Generating, Operator):
     _choosing = False
 
     def plan(self, context: Context) -> "list[Task]":
-        from ..shots.planning import plan_scope, why_nothing
+        from ..shots.planning import tasks_in_scope, why_nothing
 
         frame = context.scene.frame_current
-        shot = self.shot(context, **{**self.overrides(), "scope": "GAP", "step": 1})
-        tasks = list(plan_scope(shot, context.scene))
+        tasks = tasks_in_scope(self.shot(context, scope="GAP", step=1), context.scene)
         inside = [task for task in tasks if task.gap and frame in task.gap.frames]
         if not inside:
             on_key = any(task.gap for task in tasks)
@@ -217,23 +240,20 @@ class INKTWEEN_OT_breakdown(Generating, Operator):
         super().cancel(context)
 
 
-class INKTWEEN_OT_clear(Overriding, Operator):
+class INKTWEEN_OT_clear(Running, Operator):
     """Remove the generated inbetweens, but for those that you have edited"""
 
     bl_idname = "inktween.clear"
     bl_label = "Clear Inbetweens"
 
-    @reporting
-    def execute(self, context: Context) -> set[str]:
+    def plan(self, context: Context) -> "Iterable[Task | None]":
         from ..shots.planning import plan_scope
-        from ..shots.running import Run
 
-        shot = self.shot(context, **{**self.overrides(), "selected_strokes": False})
-        run = Run(replace(task, gap=None) for task in plan_scope(shot, context.scene))
-        finish(run.plan())
-        finish(run.write())
+        tasks = plan_scope(self.shot(context, selected_strokes=False), context.scene)
+        return (task and replace(task, gap=None) for task in tasks)
+
+    def conclude(self, run: "Run") -> set[str]:
         self.report({"INFO"}, f"Removed {counted(run.removed, 'inbetween')}")
-        redraw("VIEW_3D", "DOPESHEET_EDITOR")
         return {"FINISHED"} if run.removed else {"CANCELLED"}
 
 

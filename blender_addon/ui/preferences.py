@@ -9,7 +9,8 @@ from inktween.errors import InktweenError
 from inktween.worker import Pending, Worker
 
 from .. import engine
-from .base import Stepped, redraw
+from .base import redraw
+from .stepped import Stepped
 
 _found = ""  # by the last check
 

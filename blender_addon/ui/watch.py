@@ -25,6 +25,7 @@ breakdown_factor: float | None = None  # while one is being chosen
 version = 0  # counts changes to the file
 
 _changed_at = 0.0
+_working = False
 _view: tuple[tuple[int, ...], "Shot"] | None = None
 _surveyed: tuple[int, ...] | None = None
 _survey: Iterator[None] | None = None
@@ -32,13 +33,39 @@ _survey: Iterator[None] | None = None
 
 def progress_text() -> str:
     done, total = progress or (0, 0)
-    return f"Drawing gap {min(done + 1, total)} of {total}" if total > 1 else "Drawing inbetweens"
+    if done == total:
+        return "Placing the frames"
+    return f"Drawing gap {done + 1} of {total}" if total > 1 else "Drawing inbetweens"
+
+
+def changed() -> None:
+    global version, _changed_at
+    version, _changed_at = version + 1, time.monotonic()
 
 
 @bpy.app.handlers.persistent
-def changed(*_: Any) -> None:
-    global version, _changed_at
-    version, _changed_at = version + 1, time.monotonic()
+def _notice(*_: Any) -> None:
+    if not _working:
+        changed()
+
+
+def _catch_up() -> None:
+    """Blender tells of a change only when it next evaluates a scene."""
+    for view_layer in {window.view_layer for window in bpy.context.window_manager.windows}:
+        view_layer.update()
+
+
+@contextlib.contextmanager
+def own_work() -> Iterator[None]:
+    """Count every change that came before the block, and not the scratch data made in it."""
+    global _working
+    _catch_up()
+    _working = True
+    try:
+        yield
+        _catch_up()
+    finally:
+        _working = False
 
 
 def _state_of(context: Context) -> tuple[int, ...]:
@@ -106,14 +133,17 @@ def _list(states: "list[State]") -> None:
 
 
 def _surveying(context: Context) -> Iterator[None]:
-    from ..shots.planning import survey
+    from ..shots.planning import EVER, survey
 
     states = []
     try:
-        for state in survey(_shot(context)) if active_pencil(context) else ():
-            if state.task.gap or state.outdated:
-                states.append(state)
-            yield
+        if active_pencil(context):
+            shot = _shot(context)
+            yield from shot.read_ahead(*EVER)
+            for state in survey(shot):
+                if state.task.gap or state.outdated:
+                    states.append(state)
+                yield
     except InktweenError:
         states = []  # The panel itself says what is wrong.
     _list(states)
@@ -163,12 +193,12 @@ def register() -> None:
         name="Gap", description="Click a gap to go to it", default=-1, update=_jump
     )
     for handlers in _handlers():
-        handlers.append(changed)
+        handlers.append(_notice)
 
 
 def unregister() -> None:
     for handlers in _handlers():
-        handlers.remove(changed)
+        handlers.remove(_notice)
     for timer in filter(bpy.app.timers.is_registered, (_tick, _warm_up)):
         bpy.app.timers.unregister(timer)
     del bpy.types.WindowManager.inktween_rows, bpy.types.WindowManager.inktween_row

@@ -124,14 +124,16 @@ class Worker:
 
 def _store(path: Path, value: Any) -> None:
     partial = path.with_suffix(".partial")
-    partial.write_bytes(pickle.dumps(value, PROTOCOL))
+    with partial.open("wb") as file:
+        pickle.dump(value, file, PROTOCOL)
     partial.replace(path)
 
 
 def _take(path: Path) -> Any:
-    data = path.read_bytes()
+    with path.open("rb") as file:
+        value = pickle.load(file)
     path.unlink()
-    return pickle.loads(data)
+    return value
 
 
 def _import_from(name: str, init_file: Path) -> None:

@@ -23,7 +23,7 @@ def outdated():
 
 
 def why_nothing():
-    return planning.why_nothing(list(planning.plan_scope(shot(), bpy.context.scene)))
+    return planning.why_nothing(planning.tasks_in_scope(shot(), bpy.context.scene))
 
 
 def pin(frame, *ends, middle=None):

@@ -8,7 +8,12 @@ import numpy as np
 
 UNIT = 0.01
 STROKE_FILLS = bpy.app.version >= (5, 1)
-FIELDS = {"FLOAT_VECTOR": ("vector", 3), "FLOAT2": ("vector", 2), "FLOAT_COLOR": ("color", 4)}
+FIELDS = {
+    "FLOAT_VECTOR": ("vector", 3),
+    "FLOAT2": ("vector", 2),
+    "FLOAT_COLOR": ("color", 4),
+    "FLOAT4X4": ("value", 16),
+}
 
 
 def in_space(points):

@@ -224,10 +224,30 @@ def test_the_end_of_a_hold_stays_blank():
     ends = [frame.frame_number for frame in shots.layer().frames if frame.drawing is None]
     generate()
     assert generated() == [2, 12]
+    generate()
     if ends:  # Only 5.0 has frames without a drawing; the others use empty drawings.
         with pytest.raises(RuntimeError, match="end of a hold at frame 6"):
-            generate()
+            bpy.ops.inktween.clear(scope="RANGE")
         assert shots.layer().get_frame_at(7) is None
+
+
+def test_a_fixed_length_key_whose_end_is_covered_is_not_damaged():
+    add_object(Lines=sliding([1]))
+    bpy.context.scene.frame_set(4)
+    bpy.ops.grease_pencil.insert_blank_frame(duration=4)
+    shots.draw(shots.drawing(4), shots.flag((30, 0)))
+    shots.draw(shots.layer().frames.new(7).drawing, shots.flag((60, 0)))
+    keys = shots.snapshot()
+    generate()
+    generate()
+    filled = shots.snapshot()
+    if bpy.app.version[:2] == (5, 0):
+        with pytest.raises(RuntimeError, match="end of a hold at frame 5"):
+            bpy.ops.inktween.clear(scope="RANGE")
+        assert shots.snapshot() == filled
+    else:
+        bpy.ops.inktween.clear(scope="RANGE")
+        assert shots.snapshot() == keys
 
 
 def test_masks_and_textured_or_dotted_brushes_stay_as_they_are():

@@ -19,10 +19,16 @@ from . import inside, shots
 from .shots import add_object, sliding
 
 
-def planned():
-    run = Run(plan_scope(inside.shot(scope="RANGE"), bpy.context.scene))
+def planned(**settings):
+    run = Run(plan_scope(inside.shot(scope="RANGE", **settings), bpy.context.scene))
     finish(run.plan())
     return run
+
+
+def land(run):
+    with contextlib.closing(run):
+        finish(run.prepare(disturbed=True))
+        run.land()
 
 
 def test_a_worker_gives_the_same_frames_and_is_replaced_when_it_dies():
@@ -39,7 +45,7 @@ def test_a_worker_gives_the_same_frames_and_is_replaced_when_it_dies():
     bpy.ops.inktween.clear(scope="RANGE")
     run = planned()
     finish(run.compute(engine.worker().call))
-    finish(run.write())
+    land(run)
     engine.stop()
     assert shots.snapshot() == expected
 
@@ -82,10 +88,47 @@ def test_a_gap_that_changes_during_a_run_is_left_alone(edit):
     edit()
     bpy.context.object.name = "After"
     edited = shots.snapshot()
-    finish(run.write())
+    land(run)
     assert shots.snapshot(range(5)) == {place: edited[place] for place in edited if place[1] < 5}
     assert shots.generated() == [5, 6]
     assert [record.reason for record in run.records[:2]] == [CHANGED, ""]
+
+
+def test_an_inbetween_edited_after_the_run_was_ready_is_kept():
+    add_object(Lines=sliding([1, 4, 7]))
+    shots.generate()
+    run = planned()
+    finish(run.compute(call_here))
+    finish(run.prepare(disturbed=True))
+    shots.nudge(2)
+    edited = shots.snapshot(range(5))
+    land(run)
+    assert shots.snapshot(range(5)) == edited
+    assert [record.status for record in run.records[:2]] == ["skipped", "done"]
+
+
+@pytest.mark.parametrize("output", ["strokes", "raster"])
+def test_until_it_lands_a_run_is_in_no_saved_file_and_survives_an_undo(output, tmp_path):
+    add_object(Lines=sliding([1, 4]))
+    shots.generate(output=output, step=2)
+    for _ in range(2):
+        bpy.ops.ed.undo_push()
+    before, images = shots.snapshot(), len(bpy.data.images)
+    for ending in (Run.close, land):
+        run = planned(output=output)
+        finish(run.compute(call_here))
+        finish(run.prepare(disturbed=True))
+        assert shots.snapshot() == before
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"), copy=True)
+        with bpy.data.libraries.load(str(tmp_path / "shot.blend")) as (saved, _):
+            assert (len(saved.images), saved.objects) == (images, ["Shot"])
+        if ending is land:
+            bpy.ops.ed.undo_push()
+            bpy.ops.ed.undo()
+        ending(run)
+        assert len(bpy.data.images) == images * (1 + (ending is land))
+    shots.reload(tmp_path / "shot.blend")
+    assert (shots.generated(), len(bpy.data.images), inside.outdated()) == ([2, 3], 2 * images, [])
 
 
 @pytest.mark.parametrize("computed", [False, True])
@@ -110,5 +153,5 @@ def test_nothing_is_written_to_what_has_taken_the_place(upset, computed, tmp_pat
     with contextlib.suppress(ChangedError):
         if not computed:
             finish(run.compute(call_here))
-        finish(run.write())
+        land(run)
     assert shots.snapshot() == before

@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 import pytest
+from inktween_addon.shots.vertex_groups import read_weights
 
 from . import inside, shots
 from .shots import add_object, generate, generated, numbers, sliding, snapshot
@@ -139,6 +140,35 @@ def test_an_inbetween_copied_within_its_gap_is_a_key():
     shots.layer().frames.copy(3, 4)
     bpy.ops.inktween.clear(scope="RANGE")
     assert numbers() == [1, 4, 7]
+
+
+def test_a_frame_that_shares_an_inbetweens_drawing_keeps_it():
+    add_object(Lines=sliding([1, 5]))
+    generate()
+    shots.layer().frames.copy(3, 20, instance_drawing=True)
+    kept = shots.snapshot({20})
+    bpy.context.scene.inktween.timing.kind = "SLOW_IN"
+    generate(scope="GAP")
+    assert shots.snapshot({20}) == kept
+    assert shots.travelled(3, 1, 5) == pytest.approx(0.75, abs=0.005)
+
+
+@pytest.mark.parametrize("group", ["Arm", "Leg"])
+def test_an_inbetween_with_painted_weights_is_a_key(group):
+    obj = add_object(Lines=sliding([1, 5]))
+    for name in ("Unused", "Arm", "Leg"):
+        obj.vertex_groups.new(name=name)
+    for key in (1, 5):
+        shots.drawing(key).set_vertex_weights("Arm", list(range(20)), [key / 7] * 20)
+    generate()
+    shots.drawing(3).set_vertex_weights(group, [4], [0.9])
+    obj.vertex_groups.remove(obj.vertex_groups["Unused"])  # Tidying the groups is no edit.
+    obj.vertex_groups[group].name = "Limb"
+    generate()
+    assert inside.outdated() == []
+    bpy.ops.inktween.clear(scope="RANGE")
+    assert numbers() == [1, 3, 5]
+    assert read_weights(obj, [shots.drawing(3)])[0]["Limb"][4] == pytest.approx(0.9)
 
 
 def test_a_key_moved_inward_leaves_no_strays():

@@ -6,6 +6,8 @@ import bpy
 import cv2
 import numpy as np
 import pytest
+from inktween.jobs import preview
+from inktween_addon.shots.requests import keys_of
 
 from . import inside, shots
 from .shots import add_object, generate, generated, sliding
@@ -129,6 +131,25 @@ def test_image_keys_are_imported_and_inbetweened(tmp_path):
         "wave_001.png",
         "wave_005.png",
     ]
+
+
+def test_image_keys_obey_pins_from_across_a_breakdown(tmp_path):
+    add_object()
+    shots.add_camera(SIZE)
+    files = [write_key(tmp_path / f"wave_{n}.png", (20 * n, 0), (SIZE, SIZE)) for n in (1, 3, 5)]
+    bpy.ops.inktween.import_images(directory=str(tmp_path), files=files)
+    frames = shots.layer("wave").frames
+    frames.move(3, 20)
+    inside.pin(2, ((220, 400), (300, 400)), middle=(260, 250))
+    frames.move(20, 3)
+    pins = preview.own_pins(keys_of(inside.gap(2)))
+    assert shots.in_pixels(pins.ends[0]) == pytest.approx(np.array([(220, 400), (260, 400)]), abs=6)
+    generate()
+    lift = shots.in_pixels(pins.middles[0])
+    image = bpy.data.images["wave 2"]
+    alpha = np.reshape(image.pixels[:], (*image.size[::-1], 4))[::-1, :, 3]
+    assert lift[1] < 375
+    assert np.linalg.norm(np.argwhere(alpha > 0.5)[:, ::-1] * 2 - lift, axis=1).min() < 4
 
 
 def test_bad_image_keys_add_nothing(tmp_path):

@@ -80,6 +80,7 @@ def generate_undo_redo_and_clear_in_every_mode():
         yield from undo(redo=True)
         assert shots.snapshot() == filled, mode
         yield from click("inktween.clear")
+        yield from idle()
         assert shots.snapshot() == keys, mode
 
 
@@ -102,6 +103,29 @@ def escape_and_a_dying_worker_write_nothing():
     yield from until(lambda: watch.progress)
     yield from two_balls()  # Another file, during a run.
     assert watch.progress is None and shots.numbers() == [1, 5]
+
+
+@scenario
+def the_artist_works_until_a_run_lands_and_one_undo_reverts_it():
+    yield from new_shot(shots.sliding([1, 13], (5, 0)), "PAINT_GREASE_PENCIL")
+    for key in range(25, 200, 12):
+        source = shots.drawing(key - 24)
+        shots.layer().frames.new(key).drawing = source
+    settings, watch = bpy.context.scene.inktween, pen.addon("ui.watch")
+    settings.scope = "RANGE"
+    yield from generate()
+    settings.timing.kind = "SLOW_IN"
+    yield from click("inktween.generate")
+    yield from until(lambda: watch.progress and watch.progress[0] == 16)
+    shots.nudge(5, (0, 30))
+    with pen.in_viewport():
+        bpy.ops.ed.undo_push(message="A correction")
+    corrected = shots.snapshot()
+    yield from idle()
+    assert shots.snapshot(range(14)) == {k: v for k, v in corrected.items() if k[1] < 14}
+    assert near(shots.travelled(182, 181, 193), 0.5, 0.005)
+    yield from undo()
+    assert shots.snapshot() == corrected
 
 
 @scenario

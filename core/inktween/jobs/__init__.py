@@ -29,7 +29,7 @@ class OuterPins:
     """Pins of two keys between which the artist has since put breakdowns."""
 
     pins: Pins
-    keys: tuple[Key, ...]  # those two, with the breakdowns between them
+    keys: tuple[Key | Picture, ...]  # those two, with the breakdowns between them
     frames: tuple[int, ...]  # of each key
     index: int  # of the key that starts the gap in question
 

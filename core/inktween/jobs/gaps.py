@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from inktween.arrays import Floats
-from inktween.jobs import Keys, OuterPins
+from inktween.jobs import Key, Keys, OuterPins, Picture
 from inktween.lines import lengths
 from inktween.options import Options
 from inktween.pins import Pins
@@ -45,8 +45,18 @@ def pins_of(keys: Keys) -> Pins | None:
     return _inner_pins(keys.pins, keys.options) if isinstance(keys.pins, OuterPins) else keys.pins
 
 
-def _on_lines(gap: StrokeGap, side: int, points: Floats) -> Floats:
-    lines, on_page = gap.motion.tracks[side].lines.points, gap.plane.to_page(points)
+def _between(
+    first: Key | Picture, last: Key | Picture, pins: Pins | None, options: Options
+) -> StrokeGap | PictureGap:
+    if isinstance(first, tuple) and isinstance(last, tuple):
+        return StrokeGap(first, last, pins, options)
+    assert isinstance(first, Picture) and isinstance(last, Picture)
+    return picture_gap(Keys((), (), options, pins, pictures=(first, last)))
+
+
+def _on_first_key(gap: StrokeGap | PictureGap, points: Floats) -> Floats:
+    """The nearest places on its lines."""
+    lines, on_page = gap.motion.tracks[0].lines.points, gap.plane.to_page(points)
     if not len(lines):
         return points
     return points + gap.plane.shift_in_space(lines[cKDTree(lines).query(on_page)[1]] - on_page)
@@ -61,8 +71,8 @@ def _inner_pins(outer: OuterPins, options: Options) -> Pins:
     pins, start, end = outer.pins, outer.frames[0], outer.frames[-1]
     if not len(pins.ends):
         return replace(pins, rejected=pins.rejected[:0])
-    whole = StrokeGap(outer.keys[0], outer.keys[-1], pins, options)
-    parts = [StrokeGap(first, last, None, options) for first, last in pairwise(outer.keys)]
+    whole = _between(outer.keys[0], outer.keys[-1], pins, options)
+    parts = [_between(first, last, None, options) for first, last in pairwise(outer.keys)]
     forward, backward = [pins.ends[:, 0]], [pins.ends[:, 1]]
     for early, late in zip(parts, parts[::-1], strict=True):
         forward.append(early.carry(forward[-1], 0, 1))
@@ -76,8 +86,8 @@ def _inner_pins(outer: OuterPins, options: Options) -> Pins:
             return pins.ends[:, min(index, 1)]
         expected = on_path(outer.frames[index])
         nearer = lengths(forward[index] - expected) <= lengths(backward[index] - expected)
-        return _on_lines(
-            parts[index], 0, np.where(nearer[:, None], forward[index], backward[index])
+        return _on_first_key(
+            parts[index], np.where(nearer[:, None], forward[index], backward[index])
         )
 
     ends = np.stack([place(outer.index), place(outer.index + 1)], axis=1)

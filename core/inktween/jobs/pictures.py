@@ -10,6 +10,7 @@ import numpy as np
 
 from inktween.arrays import Array, Floats
 from inktween.errors import InktweenError
+from inktween.fields import carry
 from inktween.jobs import Picture
 from inktween.options import Options
 from inktween.pins import Pins
@@ -38,7 +39,7 @@ def _rgba(picture: Picture) -> Array:
 
 
 class PictureGap:
-    """Has a StrokeGap's `plane`, `motion` and `confidence`."""
+    """Has a StrokeGap's `plane`, `motion`, `confidence` and `carry`."""
 
     def __init__(self, pictures: Sequence[Picture], pins: Pins | None, options: Options) -> None:
         first, last = map(_rgba, pictures)
@@ -49,6 +50,9 @@ class PictureGap:
         origin = pixels.to_space(to_page.inverse.points(np.zeros(2)))
         self.plane = Plane(origin, pixels.axes, float(pixels.scale * to_page.zoom))
         self.motion, self.confidence = self._gap.motion, self._gap.confidence
+
+    def carry(self, points: Floats, start: float, end: float) -> Floats:
+        return self.plane.to_space(carry(self.motion, self.plane.to_page(points), start, end))
 
     def pictures(self, times: Sequence[float]) -> Iterator[Picture]:
         """Pictures cannot overshoot their keys."""

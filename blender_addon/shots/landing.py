@@ -1,0 +1,92 @@
+"""The one place where frames are added to a timeline or removed from it.
+
+All that takes time is done beforehand, in steps that leave the file alone, so that the change
+itself is one short call.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import bpy
+from inktween.jobs import Picture
+
+from ..compat import check_frames_can_be_removed
+from . import marks
+from .changes import NewFrame, stage_drawing
+from .drawings import used_slots
+from .gaps import Shot
+from .pictures import fill_slots, picture_drawing
+from .staging import Stage
+from .timeline import Timeline
+
+
+class Landing:
+    """A change to one object. It holds only while the object stays as `shot` found it."""
+
+    def __init__(self, shot: Shot, stage: Stage) -> None:
+        self._shot, self._stage = shot, stage
+        self._old: dict[str, set[int]] = defaultdict(set)  # by layer
+        self._new: list[NewFrame] = []
+        self._reused: set[tuple[str, int]] = set()  # old frames that only get a new drawing
+        self._materials: dict[int, bpy.types.Material] = {}  # by slot
+        self._spare_slots: list[int] = []
+
+    def add(self, old: Mapping[Timeline, Sequence[int]], new: Sequence[NewFrame]) -> None:
+        for layer, numbers in old.items():
+            self._old[layer.name].update(numbers)
+        self._new += new
+
+    @property
+    def replaced(self) -> int:
+        return sum(map(len, self._old.values()))
+
+    def prepare(self) -> Iterator[None]:
+        yield from self._find_spare_slots()
+        palette, layers = self._shot.subject.palette.copy(), self._shot.subject.object.data.layers
+        for index, new in enumerate(self._new):
+            place, taken = (new.layer, new.number), new.number in self._old[new.layer]
+            # Another frame may share the old drawing, and must keep it.
+            if taken and layers[new.layer].get_frame_at(new.number).drawing.user_count == 1:
+                self._reused.add(place)
+            if isinstance(picture := new.content, Picture):
+                material = self._stage.material(place, "{} {}".format(*place), picture.data)
+                slot = self._spare_slots.pop(0) if self._spare_slots else palette.slot_count
+                palette.assign(slot, material)
+                self._materials[slot] = material
+                drawing = picture_drawing(picture.corners, slot)
+                staged = stage_drawing(self._stage, drawing, {}, new.mark, palette)
+                self._new[index] = replace(new, content=staged)
+            yield
+
+    def _find_spare_slots(self) -> Iterator[None]:
+        """Those of the old pictures, unless a frame that stays uses them too."""
+        timelines = self._shot.timelines
+        old = ((layer, number) for layer in timelines for number in self._old[layer.name])
+        spare = {slot for layer, number in old for slot in layer.kind(number).pictures}
+        for layer in timelines if spare else ():
+            for number in set(layer.numbers) - self._old[layer.name]:
+                spare -= used_slots(layer.source(number))
+                yield
+        self._spare_slots = sorted(spare)
+
+    def apply(self) -> None:
+        obj = self._shot.subject.object
+        layers = {layer.name: layer for layer in obj.data.layers}
+        going = {(name, n) for name, numbers in self._old.items() for n in numbers} - self._reused
+        check_frames_can_be_removed(obj.data, going)
+        for timeline in self._shot.timelines:
+            for number in timeline.reweighted if not (timeline.locked or timeline.hidden) else ():
+                marks.disown(timeline.source(number))  # The panel cannot read weights.
+        for name, number in sorted(going, reverse=True):
+            layers[name].frames.remove(number)
+        for new in self._new:
+            layer, reused = layers[new.layer], (new.layer, new.number) in self._reused
+            frame = layer.get_frame_at(new.number) if reused else layer.frames.new(new.number)
+            frame.drawing = new.content
+            frame.keyframe_type, frame.select = "GENERATED" if new.mark else "BREAKDOWN", False
+        self._stage.hand_over(self._materials.values())
+        fill_slots(obj, self._materials, self._spare_slots)
+        obj.data.update_tag()
