@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from inktween.matching.canvas import CANVAS, Canvas
+from inktween.matching.learned import POINTS
 from inktween.motion import KNOTS
 from inktween.sketch import one_per_cell, spread_out
 from torch import Tensor
@@ -16,7 +17,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from training.data.scenes import Scene
 
-DOTS, POINTS = 7168, 384  # for each key
+DOTS = 7168  # for each key
 FIXED_POINT = 16  # Coordinates are pooled as 16-bit integers, in this many parts of a pixel.
 PINS = 4  # at most, in a gap
 
@@ -29,7 +30,10 @@ class Batch(NamedTuple):
 
 
 class Gaps(Dataset):
-    """For each index, one gap's dots, paths and visibility, and whether it needs pins."""
+    """For each index, one gap's dots, paths and visibility, and whether it needs pins.
+
+    Each key has two sets of points, one after the other, so that a gap teaches more when it recurs.
+    """
 
     def __init__(self, rigs: Path | None, seed: int, *, pinned: bool = False) -> None:
         self.rigs, self.seed, self.pinned = rigs, seed, pinned
@@ -46,7 +50,8 @@ class Gaps(Dataset):
         for side, frame in enumerate(frames):
             dots = canvas.from_page(frame.positions, side)
             rows = one_per_cell(dots, 1)
-            paths, shown = scene.paths(frame, rows[spread_out(dots[rows], POINTS)], side)
+            picks = [spread_out(way * dots[rows], POINTS) for way in (1, -1)]
+            paths, shown = scene.paths(frame, rows[np.concatenate(picks)], side)
             t = KNOTS[:, None, None]
             paths = (1 - t) * canvas.from_page(paths, 0) + t * canvas.from_page(paths, 1)
             dots = dots[rows[np.linspace(0, len(rows) - 1, DOTS).astype(int)]]
@@ -60,6 +65,10 @@ class Gaps(Dataset):
 
 
 def as_batch(dots: Tensor, paths: Tensor, shown: Tensor) -> Batch:
+    """A batch of pooled gaps, with either set of each key's points."""
+    second = torch.rand(len(dots), 2, 1, 1, device=dots.device) < 0.5
+    paths = torch.where(second[..., None], paths[:, :, POINTS:], paths[:, :, :POINTS])
+    shown = torch.where(second, shown[:, :, POINTS:], shown[:, :, :POINTS])
     pins = torch.zeros(*shown.shape[:3], 3, device=dots.device)
     return Batch(dots / FIXED_POINT, paths / FIXED_POINT, shown, pins)
 
@@ -114,7 +123,7 @@ def batches(
         fresh,
         sampler=range(start, len(gaps)),
         num_workers=jobs,
-        prefetch_factor=32 if jobs else None,
+        prefetch_factor=48 if jobs else None,
     )
     for step, new in enumerate(loader):
         at = step * fresh % len(store[0])

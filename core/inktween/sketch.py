@@ -24,12 +24,13 @@ def one_per_cell(points: Floats | Ints, size: float) -> Ints:
 def spread_out(points: Floats | Ints, count: int) -> Ints:
     """Indices of `count` points, each the farthest from those before it."""
     pool = one_per_cell(points, max(1.0, np.sqrt(len(points) / count) * 0.7))
-    x, y = np.ascontiguousarray(points[pool].T, np.float32)
-    nearest = np.full(len(pool), np.inf, np.float32)
-    chosen = np.zeros(count, np.intp)
-    for rank in range(1, count):
-        dx, dy = x - x[chosen[rank - 1]], y - y[chosen[rank - 1]]
-        chosen[rank] = np.minimum(nearest, dx * dx + dy * dy, out=nearest).argmax()
+    x, y = (points[pool] - points[pool[0]]).T
+    # The product of one's row and another's column is their squared distance.
+    rows = np.column_stack([x * x + y * y, np.ones(len(x)), -2 * x, -2 * y]).astype(np.float32)
+    columns = np.array([rows[:, 1], rows[:, 0], x, y], np.float32)
+    nearest, chosen = np.full(len(pool), np.inf, np.float32), [0]
+    for _ in range(count - 1):
+        chosen.append(int(np.minimum(nearest, rows[chosen[-1]].dot(columns), out=nearest).argmax()))
     return pool[chosen]
 
 

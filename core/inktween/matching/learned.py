@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from inktween.arrays import Floats
 from inktween.lines import Lines, lengths
@@ -13,9 +12,10 @@ from inktween.matching.canvas import Canvas
 from inktween.motion import KNOTS, LASTING, Matches, progress
 from inktween.networks import runtime
 from inktween.pins import REJECTION, Pins
+from inktween.search import tree_of
 from inktween.sketch import line_pixels, spread_out
 
-POINTS = 384  # for each key
+POINTS = 256  # for each key
 MOST_PINS = 64  # that the network is told of; later stages meet them all
 FORBIDDEN = 30.0  # What a rejected match loses in score.
 
@@ -53,7 +53,7 @@ def predict(first: Lines, last: Lines, pins: Pins, device: str) -> tuple[Sample,
         fitted = Lines(canvas.from_page(lines.points, side), lines.offsets)
         dots.append(fitted.subdivided(0.75)[0].points)
         pixels = line_pixels(fitted)
-        on_lines = dots[side][cKDTree(dots[side]).query(pixels[spread_out(pixels, POINTS)])[1]]
+        on_lines = dots[side][tree_of(dots[side]).query(pixels[spread_out(pixels, POINTS)])[1]]
         points.append(np.concatenate([on_lines, canvas.from_page(hints[:, side], side)]))
     known = np.zeros((2, len(points[0]), 3))
     known[:, POINTS:, :2] = (np.array(points[::-1]) - points)[:, POINTS:]

@@ -133,7 +133,7 @@ class Matcher(Network):
     patch: Tensor
 
     def __init__(
-        self, width: int = 160, opening: int = 4, closing: int = 2, rounds: int = 3
+        self, width: int = 160, opening: int = 4, closing: int = 2, rounds: int = 2
     ) -> None:
         """`opening` blocks match from nothing; `closing` blocks then run for `rounds`."""
         super().__init__(width=width, opening=opening, closing=closing, rounds=rounds)
