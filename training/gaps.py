@@ -5,14 +5,16 @@ Their loss is the paper's distance loss, taken on the moved points instead of on
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import torch
 from inktween.arrays import Array
+from inktween.coarse import STEP
 from inktween.lines import PAGE
 from inktween.networks.refine import Refine
-from inktween.networks.refining import CELL, MARGIN, VECTORS, columns, reverse_time
+from inktween.networks.refining import CELL, MARGIN, VECTORS, columns, reverse_time, zooming
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
@@ -86,8 +88,10 @@ class Gaps:
 
 
 def _changes(network: Refine, batch: Batch) -> Tensor:
-    cells = (PAGE + 2 * MARGIN) // CELL
-    return network.flow(batch.rows, batch.rows.new_zeros(1, 1, cells, cells))
+    zoom, rows = network.config["flow_zoom"], batch.rows
+    inward, outward = map(rows.new_tensor, zooming(zoom))
+    cells = math.ceil((PAGE + 2 * MARGIN) * zoom / CELL)
+    return outward * network.flow(rows * inward, rows.new_zeros(1, 1, cells, cells))
 
 
 def _pick(values: Tensor, index: Tensor) -> Tensor:
@@ -137,7 +141,9 @@ def _misses(batch: Batch, changes: Tensor, exact: bool = False) -> tuple[Tensor,
     for group in (both & nearer & (left > 0), ~both & (left > 0), ~both & (left <= 0)):
         index = _nearest(true, moved, group & (masses > 0))
         offsets, along = true - _pick(moved, index), _pick(heading, index)
-        offsets = offsets - along * (offsets * along).sum(-1, keepdim=True).clamp(-1.5, 1.5)
+        offsets = offsets - along * (offsets * along).sum(-1, keepdim=True).clamp(
+            -STEP / 2, STEP / 2
+        )
         distances.append(length(offsets))
         chances.append(_pick(shown * group, index))
     distance, order = torch.cat(distances, dim=-1).sort(dim=-1)
@@ -154,10 +160,10 @@ def gap_losses(network: Refine, batch: Batch) -> dict[str, Tensor]:
     with torch.autocast(changes.device.type, enabled=False):
         misses, ratio = _misses(batch, changes)
         places, *_, masses, _, _, _ = columns(batch.rows)
-        joined = (places.diff(dim=1).norm(dim=-1, keepdim=True) < 8) * masses[:, 1:]
+        joined = (places.diff(dim=1).norm(dim=-1, keepdim=True) < 2 * STEP) * masses[:, 1:]
         uneven = (changes.diff(dim=1).abs() * joined).sum((0, 1)) / (joined.sum() + 1)
         return {
             "lines": misses.mean(),
             "length": (ratio - 1).abs().mean(),
-            "smooth": 0.4 * uneven[:2].sum() + 4 * uneven[2],
+            "smooth": 0.15 * uneven[:2].sum() + 1.5 * uneven[2],
         }

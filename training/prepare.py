@@ -22,7 +22,7 @@ from inktween.errors import InktweenError
 from inktween.files import replacing
 from inktween.networks.finishing import CONTEXT
 from inktween.networks.guidance import Guidance, Guide, window
-from inktween.networks.refining import VECTORS, point_rows
+from inktween.networks.refining import VECTORS, nodes_of, point_rows
 from inktween.options import Options
 from inktween.raster.gap import ImageGap
 from inktween.raster.keys import separate
@@ -93,7 +93,7 @@ def sample_of(images: list[Array], options: Options, random: Random) -> dict[str
         aligned, times[0], "sain"
     )
     return {
-        "rows": _thinned(point_rows(gap.motion), 2 * VECTORS),
+        "rows": _thinned(point_rows(gap.motion, nodes_of(gap.motion)), 2 * VECTORS),
         "times": times.astype(np.float32),
         "truths": np.stack([np.pad(own, ((0, longest - len(own)), (0, 0))) for own in truths]),
         **_crops(guidance, resized(inks[0], aligned.frame.shape), random),

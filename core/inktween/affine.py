@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from inktween.arrays import Floats, Ints, Mask
 from inktween.lines import Lines, as_complex, lengths, read_at
 from inktween.motion import KNOTS, LASTING, Pair, Tracks, progress
+from inktween.search import closest, tree_of
 
 LOOSE = 0.1  # Matches this near an affine map, as a share of the drawing's size, may be one.
 FITTED, STEPS = 200, 10  # points to fit, about, and rounds of fitting
@@ -39,23 +39,21 @@ def _sampled(lines: Lines) -> Ints:
     return np.union1d(every[:: len(every) // FITTED + 1], lines.ends[:FITTED])
 
 
-def _closest(lines: Lines, points: Floats) -> Floats:
-    """The fractional index of the spot on the lines that is closest to each point."""
-    return lines.project(points, cKDTree(lines.points, balanced_tree=False).query(points)[1])
-
-
 def _snapped(arms: Floats, own: Lines, other: Lines, mapping: Floats) -> Floats | None:
     """A map near this one that lays the lines on each other, by iterated closest points."""
     ours, theirs, tangents = _sampled(own), _sampled(other), other.directions()
+    before = np.inf
     for step in range(STEPS):
         moved = Lines(arms @ mapping, own.offsets)
-        there, here = _closest(other, moved.points[ours]), _closest(moved, other.points[theirs])
+        there, here = closest(other, moved.points[ours]), closest(moved, other.points[theirs])
         sources = np.concatenate([arms[ours], read_at(arms, here)])
         targets = np.concatenate([read_at(other.points, there), other.points[theirs]])
         offsets = targets - sources @ mapping
         misses = lengths(offsets)
-        if np.quantile(misses, 0.9) > TIGHT * (1 + 60 / 2**step):  # Not converging.
-            return None
+        usual = float(np.quantile(misses, 0.9))
+        if usual > TIGHT + np.clip(0.7 * (before - TIGHT), 0, 60 * TIGHT / 2**step):
+            return None  # Not converging.
+        before = usual
         # Lines may slide along themselves, but an end that sticks out is pulled in.
         along = tangents[np.append(np.rint(there).astype(np.intp), theirs)]
         sticking_out = np.abs((offsets * along).sum(axis=1)) > 0.9 * misses + 0.1
@@ -170,11 +168,15 @@ def the_short_way(tracks: Pair, moving: Sequence[Mask]) -> Pair:
     """A drawing that looks the same upside down, like a bar, goes the way that moves it less."""
     points, masses = tracks[1].lines.points[moving[1]], tracks[1].lines.masses[moving[1]]
     centre = np.average(points, axis=0, weights=masses)
-    misses, opposite = cKDTree(points).query(2 * centre - points)
+    tree, tolerance = tree_of(points), SYMMETRIC * np.ptp(points, axis=0).max()
+    if (
+        np.quantile(tree.query(2 * centre - points[:: len(points) // FITTED + 1])[0], 0.9)
+        > tolerance
+    ):
+        return tracks
     starts, ends = tracks[0].knots[[0, -1]][:, moving[0]]
     turned_over = 2 * centre - ends
-    lopsided = np.quantile(misses, 0.9) > SYMMETRIC * np.ptp(points, axis=0).max()
-    if lopsided or _effort(starts, turned_over) >= _effort(starts, ends):
+    if _effort(starts, turned_over) >= _effort(starts, ends):
         return tracks
 
     def toward(side: int, targets: Floats) -> Tracks:
@@ -182,4 +184,5 @@ def the_short_way(tracks: Pair, moving: Sequence[Mask]) -> Pair:
         shifts[moving[side]] = targets - own[moving[side]]
         return replace(tracks[side], knots=own + progress(side) * shifts)
 
+    opposite = tree.query(2 * centre - points)[1]
     return toward(0, turned_over), toward(1, tracks[1].knots[0, moving[1]][opposite])

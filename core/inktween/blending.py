@@ -149,7 +149,7 @@ class _Side:
         if "cyclic" in strokes:
             strokes["cyclic"] = closed
         weights = knot_weights(t)
-        positions = self.positions[rows] + np.tensordot(weights, self.shifts[:, rows], 1)
+        positions = (self.positions + np.tensordot(weights, self.shifts, 1)).take(rows, axis=0)
         colors = self.drawing.line_colors[sources], self.drawing.fill_colors[sources]
         drawing = Drawing(
             positions.astype(np.float32), offsets_of(counts), points, strokes, *colors

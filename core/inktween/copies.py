@@ -127,8 +127,9 @@ def _believable(keys: tuple[Lines, Lines], ways: list[_Pairing]) -> bool:
 
 
 def _strokes(lines: Lines, marks: Floats, free: Mask) -> list[_Stroke]:
-    spans = (np.arange(*lines.offsets[line : line + 2]) for line in np.flatnonzero(free))
-    return [_Stroke(span, as_complex(lines.points[span]), marks[span]) for span in spans]
+    indices, points = np.arange(len(marks)), as_complex(lines.points)
+    spans = map(slice, lines.offsets[:-1][free].tolist(), lines.offsets[1:][free].tolist())
+    return [_Stroke(indices[span], points[span], marks[span]) for span in spans]
 
 
 def _in_their_order(originals: list[_Stroke], copies: list[_Stroke]) -> list[_Pairing]:

@@ -10,11 +10,11 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.sparse.linalg import splu
-from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
 from inktween.arrays import Array, Floats, Ints, Mask
 from inktween.lines import Lines, as_complex, as_points, lengths
+from inktween.search import tree_of
 
 TOUCH = 2.2  # An end this close to another line's point is joined to it.
 JOIN_SLACK = 5.0  # A join whose sides part by much more is an overlap, not a joint.
@@ -29,12 +29,11 @@ def find_joins(lines: Lines) -> Ints:
     ends = np.unique(lines.ends)
     if not len(ends):
         return np.empty((0, 2), np.intp)
-    distance, near = cKDTree(lines.points).query(lines.points[ends], 8, distance_upper_bound=TOUCH)
+    distance, near = tree_of(lines.points).query(lines.points[ends], 8, distance_upper_bound=TOUCH)
     row, column = np.nonzero(np.isfinite(distance))
     end, host = ends[row], near[row, column]
-    travelled = np.cumsum(lines.steps) - lines.steps
     elsewhere = (lines.owners[end] != lines.owners[host]) | (
-        np.abs(travelled[end] - travelled[host]) > 2 * TOUCH
+        np.abs(lines.travelled[end] - lines.travelled[host]) > 2 * TOUCH
     )
     end, host = end[elsewhere], host[elsewhere]
     nearest = np.unique(end * len(lines.offsets) + lines.owners[host], return_index=True)[1]
@@ -49,8 +48,9 @@ class LineGraph:
     is_join: Mask  # (E,)
 
     @classmethod
-    def of(cls, lines: Lines) -> LineGraph:
-        starts, joins = np.flatnonzero(lines.continues), find_joins(lines)
+    def of(cls, lines: Lines, joins: Ints | None = None) -> LineGraph:
+        starts = np.flatnonzero(lines.continues)
+        joins = find_joins(lines) if joins is None else joins
         edges = np.concatenate([np.column_stack([starts, starts + 1]), joins])
         spans = np.concatenate([lines.steps[starts], np.zeros(len(joins))])
         is_join = np.arange(len(edges)) >= len(starts)
@@ -63,22 +63,28 @@ class LineGraph:
         rows = (np.tile([-1.0, 1.0], count), self.edges.ravel(), np.arange(0, 2 * count + 1, 2))
         return sparse.csr_matrix(rows, (count, len(self.lines.points)))
 
-    @cached_property
-    def tension(self) -> sparse.csc_matrix:
-        return (self.difference.T @ sparse.diags(self.stiffness) @ self.difference).tocsc()
+    def _system(self, anchors: Floats) -> sparse.csc_matrix:
+        """(P, P) the forces from moving points that hang on edges and on anchors this stiff."""
+        count, ends, twice = len(anchors), self.edges.ravel(), self.stiffness.repeat(2)
+        every, diagonal = np.arange(count), anchors + np.bincount(ends, twice, count)
+        cells = np.append(ends, every), np.append(self.edges[:, ::-1], every)
+        return sparse.csc_matrix((np.append(-twice, diagonal), cells), (count, count))
 
     @cached_property
     def pieces(self) -> Ints:
         """(P,) a number that connected points share."""
-        return connected_components(self.tension, directed=False)[1]
+        return connected_components(self._system(self.lines.masses), directed=False)[1]
 
     def _solver(self, anchors: Floats) -> Smoother:
-        system, options = (self.tension + sparse.diags(anchors)).tocsc(), {"SymmetricMode": True}
-        return splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options).solve
+        # Lines fill in so little that SuperLU's blocks of columns would double its time.
+        settings = {"relax": 1, "panel_size": 1, "options": {"SymmetricMode": True}}
+        return splu(self._system(anchors), "MMD_AT_PLUS_A", diag_pivot_thresh=0, **settings).solve
 
     def parted(self, shifts: Floats) -> LineGraph:
         """This graph without the joins that `shifts` (P, 2) pull apart."""
         kept = ~self.is_join | (lengths(self.difference @ shifts) < JOIN_SLACK)
+        if kept.all():
+            return self
         return replace(
             self, edges=self.edges[kept], stiffness=self.stiffness[kept], is_join=self.is_join[kept]
         )
@@ -118,7 +124,7 @@ class LineGraph:
         direct -= direct.min(axis=0)
         if not 0 < len(places) <= MOST_ROUTED:
             return direct
-        gap, near = cKDTree(points).query(points, 8, distance_upper_bound=12)
+        gap, near = tree_of(points).query(points, 8, distance_upper_bound=12)
         row, column = np.nonzero(np.isfinite(gap))
         along = sparse.csr_matrix((1 / self.stiffness, self.edges.T), (count, count))
         along = along.maximum(along.T)

@@ -6,31 +6,40 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from inktween.arrays import Floats, Ints, Mask
 from inktween.graph import LineGraph
 from inktween.lines import Lines, lengths, read_at
 from inktween.motion import Pair, Tracks
+from inktween.search import tree_of
 
 STRAYED = 20.0  # An end that gets this far from a join, or from every line, is not joined.
+LOOSE = 0.2  # A join that opens by less needs no correction.
 EASE = 24.0  # The correction dies away over this much line.
 
 
 def _offsets(lines: Lines, ends: Ints) -> Floats:
     """(J, 2) from each end to the closest spot on another line; far if none is near."""
-    tree = cKDTree(lines.points, balanced_tree=False, compact_nodes=False)
-    near = tree.query(lines.points[ends], 20)[1].clip(max=len(lines.points) - 1)
+    near = tree_of(lines.points).query(lines.points[ends], 20)[1].clip(max=len(lines.points) - 1)
     foreign = lines.owners[near] != lines.owners[ends, None]
     spots = lines.project(lines.points[ends], near[np.arange(len(ends)), foreign.argmax(axis=1)])
     offsets = read_at(lines.points, spots) - lines.points[ends]
     return np.where(foreign.any(axis=1)[:, None], offsets, 2 * STRAYED)
 
 
+def _loosened(tracks: Tracks, side: int, joins: Ints) -> Ints:
+    """The ends that part from every line they touch, at the place where they touch it."""
+    ends, hosts = joins.T
+    poses = [Lines(knot, tracks.lines.offsets) for knot in tracks.knots]
+    spots = [read_at(pose.points, pose.project(pose.points[ends], hosts)) for pose in poses]
+    gaps = lengths(np.array(spots) - tracks.knots[:, ends])
+    return np.setdiff1d(ends, ends[gaps[1:-1].max(axis=0) < gaps[-side] + LOOSE])
+
+
 def _rejoined(tracks: Tracks, side: int, graphs: Sequence[LineGraph], free: Mask) -> Tracks:
     lines, graph, other = tracks.lines, graphs[side], graphs[1 - side]
-    ends = np.unique(graph.edges[graph.is_join, 0])
-    theirs = cKDTree(other.lines.points[other.edges[other.is_join, 0]])
+    ends = _loosened(tracks, side, graph.edges[graph.is_join])
+    theirs = tree_of(other.lines.points[other.edges[other.is_join, 0]])
     ends = ends[free[ends] & (theirs.query(tracks.knots[side - 1, ends])[0] < STRAYED)]
     if not len(ends):
         return tracks
@@ -43,12 +52,12 @@ def _rejoined(tracks: Tracks, side: int, graphs: Sequence[LineGraph], free: Mask
     excess /= 1 + mutual  # Two ends that touch each other each go half way.
     pulls = np.zeros_like(tracks.knots)
     pulls[1:-1, ends] = (offsets * excess[..., None])[1:-1]
-    travelled, knots = np.cumsum(lines.steps) - lines.steps, tracks.knots.copy()
+    travelled, knots = lines.travelled, tracks.knots.copy()
     tips = lines.ends.reshape(2, -1)[:, lines.owners]
     reach = np.minimum(travelled[tips[1]] - travelled[tips[0]], EASE) + 1e-9
     for tip in tips:
         share = np.clip(1 - np.abs(travelled - travelled[tip]) / reach, 0, 1) ** 2
-        knots += share[:, None] * pulls[:, tip]
+        knots += share[:, None] * pulls.take(tip, axis=1)
     return replace(tracks, knots=knots)
 
 

@@ -44,7 +44,7 @@ def _without_short(lines: Lines, mask: Mask, shortest: float) -> Mask:
     return mask & (runs.lengths >= limit)[runs.owners]
 
 
-def _tidied(lines: Lines, shared: Mask) -> Mask:
+def tidied(lines: Lines, shared: Mask) -> Mask:
     shared, shortest = ~_without_short(lines, ~shared, SHORT_LAPSE), CHANCE_MEETING
     while True:  # Unrelated scribbles meet all over, and must not be cut into many strokes.
         shared, shortest = _without_short(lines, shared, shortest), 2 * shortest
@@ -93,7 +93,7 @@ def schedule(tracks: Tracks) -> Tracks:
     lines = tracks.lines
     if not len(lines.points):
         return tracks
-    shared = _tidied(lines, tracks.shared)
+    shared = tidied(lines, tracks.shared)
     runs = Runs.of(lines, shared)
     lifetimes = _in_one_piece(_drawn_off(lines, runs, tracks.lifetimes), runs)
     stretch = Lines(tracks.middles, lines.offsets).masses / lines.masses

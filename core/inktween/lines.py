@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -46,9 +47,8 @@ def read_at(values: Array, places: Floats) -> Array:
     """Values at fractional indices, interpolated linearly."""
     before = np.floor(places).astype(np.intp)
     share = (places - before).reshape(-1, *[1] * (values.ndim - 1))
-    return values[before] + share * (
-        values[np.minimum(before + 1, len(values) - 1)] - values[before]
-    )
+    start = values.take(before, axis=0)
+    return start + share * (values.take(before + 1, axis=0, mode="clip") - start)
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,13 @@ class Lines:
         points = np.concatenate([np.empty((0, 2)), *polylines])
         return cls(points, offsets_of([len(line) for line in polylines]))
 
+    @classmethod
+    def join(cls, parts: Sequence[Lines]) -> Lines:
+        counts = np.concatenate([np.diff(part.offsets) for part in parts])
+        return cls(np.concatenate([part.points for part in parts]), offsets_of(counts))
+
     def split(self) -> list[Floats]:
-        return np.split(self.points, self.offsets[1:-1]) if len(self.points) else []
+        return [self.points[start:stop] for start, stop in pairwise(self.offsets.tolist())]
 
     @cached_property
     def owners(self) -> Ints:
@@ -83,20 +88,24 @@ class Lines:
         """(P,) the distance to the next point on the same line."""
         return lengths(np.roll(self.points, -1, axis=0) - self.points) * self.continues
 
+    @cached_property
+    def travelled(self) -> Floats:
+        """(P,) the length of all line before each point. It rises even where points repeat."""
+        return np.cumsum(self.steps + 1e-6) - self.steps
+
     def directions(self, reach: int = 1) -> Floats:
         """(P, 2) unit tangents, over `reach` points either way; zero on a dot."""
         index = np.arange(len(self.points))
         behind = np.maximum(index - reach, self.offsets[self.owners])
         ahead = np.minimum(index + reach, self.offsets[self.owners + 1] - 1)
-        chords = self.points[ahead] - self.points[behind]
+        chords = self.points.take(ahead, axis=0) - self.points.take(behind, axis=0)
         return chords / np.maximum(lengths(chords), 1e-9)[:, None]
 
-    def window(self, reach: int) -> Ints:
+    def window(self, reach: int, points: Ints | None = None) -> Ints:
         """(2 * reach + 1, P) each point's neighbours on its line, mirrored at the line's ends."""
-        first, last = self.offsets[self.owners], self.offsets[self.owners + 1] - 1
-        index = first + np.abs(
-            np.arange(len(first)) + np.arange(-reach, reach + 1)[:, None] - first
-        )
+        points = np.arange(len(self.points)) if points is None else points
+        first, last = self.offsets[self.owners[points]], self.offsets[self.owners[points] + 1] - 1
+        index = first + np.abs(points + np.arange(-reach, reach + 1)[:, None] - first)
         return np.clip(last - np.abs(last - index), first, last)
 
     def subdivided(self, spacing: float) -> tuple[Lines, Floats]:
@@ -128,14 +137,12 @@ class Lines:
 
     def project(self, queries: Floats, near: Ints) -> Floats:
         """The fractional index of the spot closest to each query, on the segments beside `near`."""
-        shifts = []
-        for step in (1, -1):
-            beside = np.where(self.continues[near + min(step, 0)], near + step, near)
-            edge, offset = self.points[beside] - self.points[near], queries - self.points[near]
-            share = np.clip((offset * edge).sum(axis=1) / ((edge**2).sum(axis=1) + 1e-12), 0, 1)
-            shifts.append((share * step, lengths(offset - share[:, None] * edge)))
-        (ahead, miss_ahead), (behind, miss_behind) = shifts
-        return near + np.where(miss_ahead <= miss_behind, ahead, behind)
+        points = as_complex(self.points)
+        beside = np.stack([near + self.continues[near], near - self.continues[near - 1]])
+        edges, offsets = points[beside] - points[near], as_complex(queries) - points[near]
+        shares = np.clip((offsets * edges.conj()).real / (np.abs(edges) ** 2 + 1e-12), 0, 1)
+        misses = np.abs(offsets - shares * edges)
+        return near + np.where(misses[0] <= misses[1], shares[0], -shares[1])
 
 
 def as_complex(points: Array) -> Array:

@@ -72,7 +72,7 @@ class Tracks:
         """Several sets of tracks as one. `others` are the tracks that their partners are in."""
         starts = offsets_of([len(other.places) for other in others])
         return cls(
-            Lines.of([line for part in parts for line in part.lines.split()]),
+            Lines.join([part.lines for part in parts]),
             np.concatenate([part.places for part in parts]),
             np.concatenate([part.knots for part in parts], axis=1),
             np.concatenate([part.partners + starts[i] for i, part in enumerate(parts)]),

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from scipy.ndimage import median_filter
 from scipy.spatial import cKDTree
 
 from inktween.arrays import Array, Floats, Ints, Mask
@@ -18,7 +17,7 @@ from inktween.lines import Lines, as_complex, lengths
 from inktween.motion import FADE, Pair, Tracks
 from inktween.pins import Pins
 from inktween.regions import trapped_ball
-from inktween.sketch import rasterize
+from inktween.search import tree_of
 
 TIMES = np.linspace(0, 1, 9)  # from a key, at which lines are tested against a region
 DEEP = 5.0  # A line that gets no deeper into a region only grazes it.
@@ -41,7 +40,10 @@ class _Regions:
         corner = lines.points.min(axis=0) - _MARGIN
         small = Lines((lines.points - corner) / _SHRINK, lines.offsets)
         width, height = (small.points.max(axis=0) + _MARGIN / _SHRINK).astype(int)
-        labels = trapped_ball(rasterize(small, (height, width), 1.6))
+        ink = np.zeros((height, width), np.uint8)
+        x, y = small.subdivided(1.0)[0].points.astype(np.intp).T
+        ink[y, x] = 1
+        labels = trapped_ball(np.asarray(cv2.dilate(ink, np.ones((2, 2), np.uint8))))
         return cls(corner, np.where(labels == labels[0, 0], 0, labels))
 
     def at(self, points: Floats) -> Ints:
@@ -56,16 +58,17 @@ class _Regions:
     def outline(self, label: int, tracks: Tracks, tree: cKDTree) -> Ints:
         """The line points that run round a region, less those of lines that only touch it."""
         contours = cv2.findContours(
-            (self.labels == label).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE
+            (self.labels == label).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE
         )[0]
         edge = max(contours, key=len)[:, 0] * _SHRINK + self.corner
         points = tree.query(edge[:: len(edge) // CORNERS + 1])[1]
-        travel = tracks.travel[points]
-        return points[lengths(travel - median_filter(travel, (3, 1), mode="wrap")) < 2 * JOIN_SLACK]
+        travel = tracks.knots[-1, points] - tracks.knots[0, points]
+        around = travel.take(np.add.outer([-1, 0, 1], range(len(points))), axis=0, mode="wrap")
+        return points[lengths(travel - np.sort(around, axis=0)[1]) < 2 * JOIN_SLACK]
 
 
 def _stems(lines: Lines, ends: Ints) -> Ints:
-    return lines.window(STEM)[0, ends]
+    return lines.window(STEM, ends)[0]
 
 
 def _depths(poses: Array, outline: Ints, points: Ints) -> Floats:
@@ -99,7 +102,7 @@ class _Key:
 
     def __init__(self, tracks: Tracks, side: int) -> None:
         self.tracks, self.regions = tracks, _Regions.of(tracks.lines)
-        self.tree = cKDTree(tracks.lines.points)
+        self.tree = tree_of(tracks.lines.points)
         self.poses = as_complex(np.array([tracks.at(abs(side - t)) for t in TIMES])).astype(
             np.complex64
         )

@@ -9,43 +9,44 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
 
 from inktween.arrays import Array, Floats, Ints
+from inktween.coarse import Coarse
 from inktween.fields import carried_knots, local_fit
 from inktween.graph import LineGraph
-from inktween.lines import Lines, as_complex, as_points, lengths
+from inktween.lines import Lines, as_complex, as_points
 from inktween.matching.learned import Sample
 from inktween.motion import Tracks
+from inktween.search import tree_of
 
-NEIGHBOURS = 8
-ACROSS = 3.0  # How much farther a sample is for lying beside a line than along it.
-SLACK, STRAIN = (
-    4.0,
-    0.5,
-)  # Samples move as one within this many pixels, plus this share of their gap.
-WINDOW, LOYALTY = 6, 1.2  # points either way that vote on a point's part, and its own extra say
-REACH = 4.0  # A sure line keeps its shape over this length; a doubtful one over more.
+NEIGHBOURS = 6
+ACROSS = 5.0  # How much farther a sample is for lying beside a line than along it.
+SLACK = 4.0  # Samples move as one within this many pixels,
+STRAIN = 0.5  # plus this share of their distance.
+WINDOW, LOYALTY = 2, 1.2  # nodes either way that vote on a point's part, and its own extra say
+REACH = 3.0  # A sure line keeps its shape over this length; a doubtful one over more.
 BESIDE = 8.0  # A follower this far from its guide's lines trusts them by half.
 TURN_REACH = 20.0  # How a line turns is averaged over this length.
 
 
-def _listen(lines: Lines, sample: Sample, travel: Array) -> tuple[Ints, Array, Floats]:
+def _listen(lines: Lines, sample: Sample) -> tuple[Ints, Array, Floats]:
     """(P, N) each point's nearest samples, the offsets to them, and how much it heeds each."""
-    headings = as_complex(lines.directions(2))
-    their_headings = headings[cKDTree(lines.points).query(sample.points)[1]]
-    tree = cKDTree(sample.points)
+    headings = as_complex(lines.directions())
+    their_headings = headings[tree_of(lines.points).query(sample.points)[1]]
+    tree = tree_of(sample.points)
     spacing = np.median(tree.query(sample.points, 2)[0][:, 1]) + 2
     near = tree.query(lines.points, NEIGHBOURS)[1]
-    offsets = as_complex(sample.points[near] - lines.points[:, None])
+    offsets = as_complex(sample.points)[near] - as_complex(lines.points)[:, None]
     aside = sum(
         np.abs((offsets * way.conj()).imag) for way in (headings[:, None], their_headings[near])
     )
     distance = np.hypot(np.abs(offsets), ACROSS * aside / 2)
     weights = (0.1 + sample.confidence[near]) / (1 + (distance / (0.7 * spacing)) ** 2) ** 2
     # The point belongs to the part of whichever sample the most weight moves with.
-    slack = SLACK + STRAIN * lengths(sample.points[:, None] - sample.points)
-    kinship = (1 / (1 + (np.abs(travel[:, None] - travel) / slack) ** 4)).astype(np.float32)
+    travel = sample.shifts[-1] - sample.shifts[0]
+    strain = cdist(travel, travel) / (SLACK + STRAIN * cdist(sample.points, sample.points))
+    kinship = 1 / (1 + np.square(np.square(strain, dtype=np.float32)))
     together = kinship[near[:, :, None], near[:, None]]
     leader = ((together @ weights[..., None])[..., 0] * weights**0.25).argmax(axis=1)
     # Where another line joins or crosses, a line keeps to the part that its length belongs to.
@@ -56,18 +57,16 @@ def _listen(lines: Lines, sample: Sample, travel: Array) -> tuple[Ints, Array, F
     return near, offsets, weights / weights.sum(axis=1, keepdims=True)
 
 
-def spread(tracks: Tracks, sample: Sample, graph: LineGraph) -> Tracks:
+def spread(tracks: Tracks, sample: Sample, coarse: Coarse) -> Tracks:
     """Tracks that follow the samples, and keep their drawn shape where those are doubtful."""
-    points, shifts = as_complex(tracks.lines.points), as_complex(sample.shifts)
-    near, offsets, weights = _listen(tracks.lines, sample, shifts[-1] - shifts[0])
-    poses = points + local_fit(offsets, shifts[:, near], weights)[0]
-    opinions = (
-        weights[..., None] * np.column_stack([sample.lifetimes, sample.confidence])[near]
-    ).sum(1)
-    graph = graph.parted(as_points(poses[-1] - poses[0]))
-    lifetimes, confidence = graph.smoother(REACH)(opinions).T
-
-    knots = steadied(poses, graph, confidence)
+    nodes = coarse.graph.lines
+    near, offsets, weights = _listen(nodes, sample)
+    shifts = local_fit(offsets, as_complex(sample.shifts)[:, near], weights)[0]
+    opinions = [(weights * own[near]).sum(axis=1) for own in (sample.lifetimes, sample.confidence)]
+    graph = coarse.graph.parted(as_points(shifts[-1] - shifts[0]))
+    agreed = graph.smoother(REACH)(np.column_stack(opinions))
+    knots = coarse.posed(steadied(as_complex(nodes.points) + shifts, graph, agreed[:, 1]))
+    lifetimes, confidence = coarse.between(agreed).T
     return replace(tracks, knots=knots, lifetimes=lifetimes, confidence=confidence)
 
 
@@ -86,7 +85,7 @@ def follow(tracks: Tracks, guide: Tracks, side: int, graph: LineGraph) -> Tracks
     points = tracks.lines.points
     if not (len(points) and len(guide.places)):
         return tracks
-    trust = 1 / (1 + (cKDTree(guide.lines.points).query(points)[0] / BESIDE) ** 2)
+    trust = 1 / (1 + (tree_of(guide.lines.points).query(points)[0] / BESIDE) ** 2)
     knots = carried_knots(guide, side, points)
     steady = steadied(as_complex(knots), graph, trust)
     return replace(tracks, knots=steady + trust[:, None] * (knots - steady))

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from inktween.arrays import Array, Floats
+from inktween.coarse import Coarse
 from inktween.fields import interpolate
-from inktween.graph import LineGraph
 from inktween.lines import PAGE, as_complex, lengths
 from inktween.motion import KNOTS, Motion, Pair, Tracks, knot_slopes, progress
+from inktween.search import tree_of
 from inktween.sketch import one_per_cell
 
 TURN_REACH = 24.0  # Turning is averaged over this much line.
 STRUT_SPACING, STRUTS = 12, 8  # Struts tie nearby lines that keep their distance.
-FLAT = (0.1, 0.17)  # Strain below which a drawing moves like cut-outs, and above which it does not.
+SWING = (0.8, 1.2)  # Radians: predicted paths are better for smaller turns, arcs for larger.
+FLAT = (
+    0.12,
+    0.18,
+)  # Strain: a drawing with less moves like cut-outs, one with more does not.
 PIVOT_REACH = 70.0  # A point that hardly moves holds this much line to a straight path.
 
 
@@ -28,9 +33,8 @@ def _straight(tracks: Tracks, side: int) -> Tracks:
 def _struts(start: Floats, end: Floats) -> tuple[Array, Floats]:
     """(E, 2) pairs of nearby points, and a stiffness that is high where they move as one body."""
     nodes = one_per_cell(start, STRUT_SPACING)
-    near = cKDTree(start[nodes]).query(start[nodes], np.arange(1, min(STRUTS + 2, len(nodes) + 1)))[
-        1
-    ]
+    ranks = np.arange(1, min(STRUTS + 1, len(nodes)) + 1)
+    near = tree_of(start[nodes]).query(start[nodes], ranks)[1]
     pairs = np.column_stack([np.repeat(nodes, near.shape[1] - 1), nodes[near[:, 1:]].ravel()])
     before, after = (lengths(p[pairs[:, 1]] - p[pairs[:, 0]]) + 1 for p in (start, end))
     strain = np.log(after / before)
@@ -38,10 +42,11 @@ def _struts(start: Floats, end: Floats) -> tuple[Array, Floats]:
     return pairs, 0.3 / before * np.exp(-((strain / 0.2) ** 2))
 
 
-def _arcs(tracks: Tracks, side: int, graph: LineGraph) -> Tracks:
+def _arcs(tracks: Tracks, side: int, coarse: Coarse) -> Tracks:
     """As-rigid-as-possible paths: each bit of line turns evenly, and the bits stay connected."""
-    start, end = tracks.lines.points, tracks.knots[side - 1]
-    graph = graph.parted(end - start)
+    knots = _straight(tracks, side).knots
+    poses, graph = knots[:, coarse.nodes], coarse.parted(tracks.travel)
+    start, end = graph.lines.points, poses[side - 1]
     struts, strut_stiffness = _struts(start, end)
     graph = replace(
         graph,
@@ -55,8 +60,8 @@ def _arcs(tracks: Tracks, side: int, graph: LineGraph) -> Tracks:
     t = progress(side)[1:-1, 0]
     wanted = (1 - t) * before * np.exp(1j * t * turn) + t * after * np.exp(1j * (t - 1) * turn)
     reach = np.minimum(PIVOT_REACH * (1 + (lengths(end - start) / 8) ** 2), 3 * PAGE)
-    knots = _straight(tracks, side).knots
-    knots[1:-1] = graph.reshaped(as_complex(knots[1:-1]), wanted, reach)
+    bends = graph.reshaped(as_complex(poses[1:-1]), wanted, reach) - poses[1:-1]
+    knots[1:-1] += coarse.between(bends.swapaxes(0, 1)).swapaxes(0, 1)
     return replace(tracks, knots=knots)
 
 
@@ -64,25 +69,34 @@ def straight(tracks: Pair) -> Pair:
     return _straight(tracks[0], 0), _straight(tracks[1], 1)
 
 
-def _strain(tracks: Tracks, side: int, graph: LineGraph) -> float:
-    """How much the lines change length, against how far they turn. Flat cut-outs give nearly 0."""
-    change = np.log(graph.similarity(as_complex(tracks.knots[side - 1])[None], TURN_REACH)[0])
-    weights = np.abs(change.imag) / graph.stiffness
-    return float(weights @ np.abs(change.real) / (weights @ np.abs(change.imag) + 1e-9))
+def arcs(tracks: Pair, coarse: Sequence[Coarse]) -> Pair:
+    return _arcs(tracks[0], 0, coarse[0]), _arcs(tracks[1], 1, coarse[1])
 
 
-def arcs(tracks: Pair, graphs: tuple[LineGraph, LineGraph], *, predicted: bool) -> Pair:
-    """Tracks on arcs. If their paths were `predicted`, those stand where parts turn in depth."""
-    share = 1.0
-    if predicted:
-        parted = [graph.parted(own.travel) for graph, own in zip(graphs, tracks, strict=True)]
-        strain = np.mean(list(map(_strain, tracks, (0, 1), parted)))
-        share = float(np.interp(strain, FLAT, (1, 0)))
-        if not share:
-            return tracks
+def _flat_swing(tracks: Tracks, side: int, coarse: Coarse) -> float:
+    """1 if lines turn far and keep their length as they do, like cut-outs; else 0."""
+    graph = coarse.graph
+    before, after = (
+        graph.difference @ as_complex(tracks.knots[key, coarse.nodes]) for key in (-side, side - 1)
+    )
+    change = np.log((after * before.conj() + 1e-6) / (np.abs(before) ** 2 + 1e-6))
+    weights = change.imag**2 * np.abs(before) * ~graph.is_join
+    if not weights.any():
+        return 0.0
+    turn, stretch = (
+        np.average(np.abs(part), weights=weights) for part in (change.imag, change.real)
+    )
+    return float(np.interp(turn, SWING, (0, 1)) * np.interp(stretch / (turn + 1e-9), FLAT, (1, 0)))
+
+
+def with_swings(tracks: Pair, coarse: Sequence[Coarse]) -> Pair:
+    """Predicted paths, which cut the corner of a wide swing, with true arcs if there is one."""
+    share = np.mean(list(map(_flat_swing, tracks, (0, 1), coarse)))
+    if not share:
+        return tracks
     first, last = (
-        replace(own, knots=own.knots + share * (_arcs(own, side, graphs[side]).knots - own.knots))
-        for side, own in enumerate(tracks)
+        replace(own, knots=own.knots + share * (arc.knots - own.knots))
+        for own, arc in zip(tracks, arcs(tracks, coarse), strict=True)
     )
     return first, last
 

@@ -8,6 +8,8 @@ from inktween import paths
 from inktween.affine import as_one_body, the_short_way
 from inktween.arrays import Floats
 from inktween.bridging import bridge
+from inktween.coarse import Coarse
+from inktween.contours import unite
 from inktween.fusion import find_partners, fuse
 from inktween.graph import LineGraph
 from inktween.joins import rejoin
@@ -50,9 +52,10 @@ def _estimate(twins: Twins, pins: Pins, options: Options) -> Motion:
     if not all(mask.any() for mask in twins.moving):
         return _finished(twins.tracks, twins, NO_MATCHES)
     graphs = LineGraph.of(twins.tracks[0].lines), LineGraph.of(twins.tracks[1].lines)
+    coarse = [Coarse.of(graph) for graph in graphs]
     pinning, turning = Pinning(graphs, pins), options.path != "straight"
 
-    tracks, matches = _match(twins, graphs, pins, options)
+    tracks, matches = _match(twins, coarse, pins, options)
     if not (twins.explain_all or len(pins.ends)):
         tracks = the_short_way(tracks, twins.moving)
     tracks = pinning.obey(twins.restore(tracks))
@@ -60,11 +63,13 @@ def _estimate(twins: Twins, pins: Pins, options: Options) -> Motion:
     if body:
         tracks = body
     else:
-        predicted = _is_learned(twins, options)
-        tracks = (
-            paths.arcs(tracks, graphs, predicted=predicted) if turning else paths.straight(tracks)
-        )
-        tracks = fuse(pinning.obey(twins.hold(tracks)), graphs, twins.free)
+        if not turning:
+            tracks = paths.straight(tracks)
+        elif _is_learned(twins, options):
+            tracks = paths.with_swings(tracks, coarse)
+        else:
+            tracks = paths.arcs(tracks, coarse)
+        tracks = fuse(pinning.obey(twins.hold(tracks)), coarse, twins.free)
         tracks = rejoin(tracks, graphs, twins.free)
     motion = _finished(pinning.obey(tracks), twins, matches)
     if turning and options.model != "none" and not (body or twins.explain_all):
@@ -77,7 +82,7 @@ def _is_learned(twins: Twins, options: Options) -> bool:
 
 
 def _match(
-    twins: Twins, graphs: tuple[LineGraph, LineGraph], pins: Pins, options: Options
+    twins: Twins, coarse: list[Coarse], pins: Pins, options: Options
 ) -> tuple[Pair, Matches]:
     """A first path for every point, and the matches that it rests on."""
     if twins.explain_all:
@@ -85,7 +90,7 @@ def _match(
     keys = twins.subject(0), twins.subject(1)
     if _is_learned(twins, options):
         samples = predict(*keys, pins, options.device)
-        first, last = map(spread, twins.tracks, samples, graphs)
+        first, last = map(spread, twins.tracks, samples, coarse)
         return (first, last), matches_of(samples)
     if options.matcher == "gluestick":
         matches = match_with_gluestick(*keys, options.device)
@@ -106,9 +111,9 @@ def follow_motion(first: Lines, last: Lines, guide: Motion, marks: Marks | None 
         for side, own in enumerate(twins.tracks)
     ]
     tracks = twins.restore((followers[0], followers[1]))
-    return _finished(fuse(tracks, graphs, twins.free), twins, NO_MATCHES)
+    return _finished(fuse(tracks, list(map(Coarse.of, graphs)), twins.free), twins, NO_MATCHES)
 
 
 def _finished(tracks: Pair, twins: Twins, matches: Matches) -> Motion:
-    first, last = bridge(find_partners(tracks, twins.free))
+    first, last = bridge(unite(find_partners(tracks, twins.free), twins.free))
     return Motion((schedule(first), schedule(last)), matches)

@@ -15,14 +15,13 @@ def needed_points(shapes: Floats, kept: Mask, budget: int) -> Mask:
 
     `shapes` (K, P, D) holds the lines in several poses. Every line's ends are already kept.
     """
-    kept = kept.copy()
+    kept, open_ = kept.copy(), np.flatnonzero(~kept)
     while budget > 0:
         behind, ahead = flanking(kept)
-        open_ = np.flatnonzero(~kept)
-        start = shapes[:, behind[open_]]
-        chords, arms = shapes[:, ahead[open_]] - start, shapes[:, open_] - start
-        share = np.clip((arms * chords).sum(axis=-1) / ((chords**2).sum(axis=-1) + 1e-12), 0, 1)
-        errors = lengths(arms - share[..., None] * chords).max(axis=0)
+        start = shapes.take(behind[open_], axis=1)
+        chords, arms = (shapes.take(rows, axis=1) - start for rows in (ahead[open_], open_))
+        share = np.einsum("kpd,kpd->kp", arms, chords) / (lengths(chords) ** 2 + 1e-12)
+        errors = lengths(arms - share.clip(0, 1)[..., None] * chords).max(axis=0)
         worst_first = open_[np.argsort(-errors)[: np.count_nonzero(errors > TOLERANCE)]]
         one_a_span = np.sort(np.unique(behind[worst_first], return_index=True)[1])
         if not len(one_a_span):
@@ -30,4 +29,5 @@ def needed_points(shapes: Floats, kept: Mask, budget: int) -> Mask:
         added = worst_first[one_a_span[: max(budget // 2, 1)]]
         kept[added] = True
         budget -= len(added)
+        open_ = open_[np.isin(behind[open_], behind[worst_first]) & ~kept[open_]]
     return kept

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from inktween.arrays import Floats, Ints, Mask
 from inktween.copies import copied_points
@@ -14,19 +13,33 @@ from inktween.fusion import meet
 from inktween.lines import Lines, lengths, read_at
 from inktween.motion import LASTING, Pair, Tracks, progress
 from inktween.pins import Pins
+from inktween.search import tree_of
 
 HELD = 0.05  # A line that stays this close to itself is held.
 OVERRULED = 3.0  # A pin that disagrees with a twin by more than this sets it free.
 CONTEXT = 10.0  # Held lines this near a moving one help to match it.
 
 
+def _covers(own: Lines, other: Lines) -> tuple[Mask, Ints]:
+    """(P, 3) whether each point lies on the other key's lines nearest to it, and those lines."""
+    tree, shape = tree_of(other.points), (len(own.points), 3)
+    close, hosts = np.zeros(shape, bool), np.zeros(shape, np.intp)
+
+    def test(rows: Ints) -> None:
+        near = tree.query(own.points[rows], 3)[1].clip(max=len(other.points) - 1)
+        points = own.points[rows.repeat(3)]
+        misses = lengths(read_at(other.points, other.project(points, near.ravel())) - points)
+        close[rows], hosts[rows] = misses.reshape(-1, 3) < HELD, other.owners[near]
+
+    starts = own.offsets[:-1]
+    test(starts)
+    test(np.flatnonzero(close[starts].any(axis=1)[own.owners]))  # Most lines fail at their start.
+    return close, hosts
+
+
 def held_lines(first: Lines, last: Lines) -> tuple[Mask, Mask]:
     """Which of each key's (subdivided) lines the other key has in the same place."""
-    covers = []
-    for own, other in ((first, last), (last, first)):
-        near = cKDTree(other.points).query(own.points, 3)[1].clip(max=len(other.points) - 1)
-        spots = [read_at(other.points, other.project(own.points, column)) for column in near.T]
-        covers.append((lengths(np.array(spots) - own.points).T < HELD, other.owners[near]))
+    covers = _covers(first, last), _covers(last, first)
     held = [np.ones(len(lines.offsets) - 1, bool) for lines in (first, last)]
     # A line that lies along a longer one is not held, so drop lines until both keys agree.
     while True:
@@ -90,7 +103,7 @@ class Twins:
             return lines
         moving = [own.lines.points[~mask] for own, mask in zip(self.tracks, self.held, strict=True)]
         beside = [
-            np.minimum.reduceat(cKDTree(points).query(lines.points)[0], lines.offsets[:-1])
+            np.minimum.reduceat(tree_of(points).query(lines.points)[0], lines.offsets[:-1])
             < CONTEXT
             for points in moving
         ]
@@ -147,6 +160,8 @@ def _same_points(keys: tuple[Lines, Lines], held: list[Mask]) -> Ints:
 
 def _twinned(keys: tuple[Lines, Lines], tracks: Pair, side: int, held: Mask, pairs: Ints) -> Tracks:
     own, other = tracks[side], tracks[1 - side]
+    if not (len(pairs) or held.any()):
+        return own
     counterpart = np.full(len(keys[side].points), -1)
     counterpart[pairs[:, side]] = pairs[:, 1 - side]
     # A loop's two ends are one place, and a copy that starts elsewhere names only one of them.

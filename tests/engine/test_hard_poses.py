@@ -9,6 +9,7 @@ from figures import (
     distance,
     drawing,
     ellipse,
+    farthest,
     frame,
     gap,
     in_space,
@@ -18,6 +19,7 @@ from figures import (
     misses,
     poses,
     redrawn,
+    scrambled,
     turned,
 )
 from inktween.lifetimes import Runs
@@ -60,6 +62,24 @@ def test_an_arm_swings_in_an_arc_on_a_redrawn_body(seed):
     for t in TIMES:
         tip = max(frame(gap(*keys), t), key=lambda line: line[:, 0].max())
         assert reach([tip], shoulder) == pytest.approx(236, rel=0.02)
+
+
+@pytest.mark.parametrize("model", ["none", "refine"])
+def test_an_outline_that_changes_its_shape_stays_closed(seed, model):
+    rng = np.random.default_rng(seed + 12)
+
+    def outline(centre):
+        angles = np.linspace(0, 2 * np.pi, 160) + rng.uniform(0, 6)
+        radii = 100 + sum(rng.normal(0, 9) * np.cos(k * angles + k * k) for k in range(2, 7))
+        loop = centre + radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
+        return scrambled([redrawn(loop, rng)], rng)
+
+    filled = gap(outline((250, 300)), outline((300, 320)), model=model)
+    for t in TIMES:
+        tips = np.array([line[end] for line in frame(filled, t) for end in (0, -1)])
+        assert len(tips) <= 4
+        assert np.sort(np.linalg.norm(tips[:, None] - tips, axis=2))[:, 1].max() < 1
+    assert farthest(frame(filled, 0.499), frame(filled, 0.501)) < 2
 
 
 def test_a_turning_shape_keeps_its_area(seed):

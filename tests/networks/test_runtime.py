@@ -22,7 +22,7 @@ def rewritten(path, name, change=lambda key, tensor: tensor, **metadata):
     return str(path)
 
 
-@pytest.mark.parametrize("name", ["refine", "sain"])
+@pytest.mark.parametrize("name", ["matcher", "refine", "sain"])
 def test_safetensors_on_pytorch_agree_with_onnx(name):
     torch = pytest.importorskip("torch")
     from inktween.networks.base import read_network
@@ -53,6 +53,20 @@ def test_own_safetensors_run_on_onnx_runtime(tmp_path):
     assert not np.allclose(runtime.load("sain")(*inputs)[0], planes[:, :1])
 
 
+def test_weights_of_format_1_run_as_they_were_trained_without_pytorch(tmp_path):
+    """Their header, as that release wrote it. Their IFBlocks saw the page at its full size."""
+    config = (
+        '{"flow_widths": [96, 48, 32], "flow_depth": 2, "context_widths": [4, 8, 8, 16], '
+        '"unet_widths": [16, 32, 48, 64], "unet_depth": 1}'
+    )
+    path = rewritten(tmp_path / "old.safetensors", "refine", inktween_format="1", config=config)
+    network = runtime.load("refine", "cpu", path)
+    assert isinstance(network, runtime.OnnxRunner)
+    assert network.config["flow_zoom"] == 1 != runtime.load("refine").config["flow_zoom"]
+    (frame,) = inktween.inbetween(figure(0, 0), figure(0, 1), [0.5], weights=path)
+    assert (255 - frame).sum() == pytest.approx((255 - figure(0, 0.5)).sum(), rel=0.05)
+
+
 def test_unusable_weights_are_refused_by_their_cause(tmp_path):
     for suffix in ("pt", "onnx", "safetensors"):
         (tmp_path / f"junk.{suffix}").write_bytes(b"junk")
@@ -64,7 +78,7 @@ def test_unusable_weights_are_refused_by_their_cause(tmp_path):
         tmp_path / "absent.onnx": "No weights file",
         tmp_path / "foreign.safetensors": "not written by Inktween",
         SHIPPED / "sain.onnx": "for sain, not for refine",
-        rewritten(tmp_path / "new.safetensors", "refine", inktween_format="2"): "format 2",
+        rewritten(tmp_path / "new.safetensors", "refine", inktween_format="3"): "format 3",
         rewritten(tmp_path / "cut.safetensors", "refine", lambda _, x: x[:1]): "does not fit",
         rewritten(tmp_path / "nan.safetensors", "refine", lambda _, x: x * np.nan): "not finite",
     }

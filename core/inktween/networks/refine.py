@@ -17,6 +17,7 @@ from inktween.networks.unet import UNet
 PAPER: dict[str, Any] = {
     "flow_widths": (240, 150, 90),
     "flow_depth": 4,
+    "flow_zoom": 1.0,
     "context_widths": (16, 32, 64, 128),
     "unet_widths": (32, 64, 128, 272),
     "unet_depth": 3,
@@ -33,13 +34,16 @@ class Refine(Network):
         context_widths: Sequence[int] = (4, 8, 8, 16),
         unet_widths: Sequence[int] = (16, 32, 48, 64),
         unet_depth: int = 1,
+        flow_zoom: float = 0.5,
     ) -> None:
+        """`flow_zoom` is the size at which callers show the page to `flow`."""
         super().__init__(
             flow_widths=flow_widths,
             flow_depth=flow_depth,
             context_widths=context_widths,
             unet_widths=unet_widths,
             unet_depth=unet_depth,
+            flow_zoom=flow_zoom,
         )
         self.flow = Flow(flow_widths, flow_depth)
         self.unet = UNet(unet_widths, context_widths, unet_depth)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import Any
@@ -9,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from inktween.arrays import Floats
-from inktween.lines import PAGE, lengths
+from inktween.coarse import Coarse
+from inktween.graph import LineGraph
+from inktween.lines import PAGE, Lines, lengths
 from inktween.motion import FADE, KNOTS, LASTING, Motion, Tracks
 from inktween.networks import runtime
 from inktween.options import Options
@@ -17,7 +20,7 @@ from inktween.raster.along import neighbours
 
 CELL = 16  # pixels: the grid of the coarsest IFBlock
 MARGIN = 2 * CELL
-# A point's row: its place at the midpoint, its travel from the first key to the last, its place
+# A node's row: its place at the midpoint, its travel from the first key to the last, its place
 # off the straight path, its line's heading, and the change of travel along that line; then the
 # length that it stands for, its key, how far it is shared with the other key, and its lifetime.
 COLUMNS = (2, 2, 2, 2, 2, 1, 1, 1, 1)
@@ -29,23 +32,39 @@ def columns(rows: Any) -> list[Any]:
     return [rows[..., a:b] for a, b in pairwise(accumulate(COLUMNS, initial=0))]
 
 
-def point_rows(motion: Motion) -> Floats:
-    """(N, sum(COLUMNS)) a row for each track point of the first key, then of the last."""
+def nodes_of(motion: Motion) -> list[Coarse]:
+    """The points of each key that the IFBlocks see. How lines join does not matter to them."""
+    return [Coarse.of(LineGraph.of(own.lines, np.empty((0, 2), np.intp))) for own in motion.tracks]
+
+
+def point_rows(motion: Motion, coarse: Sequence[Coarse]) -> Floats:
+    """(N, sum(COLUMNS)) a row for each node of the first key, then of the last."""
     rows = []
-    for side, tracks in enumerate(motion.tracks):
-        start, end, lines = tracks.knots[0], tracks.knots[-1], tracks.lines_at(0.5)
+    for side, (tracks, key) in enumerate(zip(motion.tracks, coarse, strict=True)):
+        start, end = (tracks.knots[index, key.nodes] for index in (0, -1))
+        lines = Lines(tracks.middles[key.nodes], key.graph.lines.offsets)
         chords, change = (
-            np.subtract(*neighbours(lines, values, 2)[[-1, 0]])
+            np.subtract(*neighbours(lines, values, 1)[[-1, 0]])
             for values in (lines.points, end - start)
         )
         spans = np.maximum(lengths(chords), 1.0)[:, None]
         vectors = [end - start, lines.points - (start + end) / 2, chords / spans, change / spans]
-        shared = neighbours(lines, 1.0 * tracks.shared, 4).mean(axis=0)
-        shared = np.maximum(shared, tracks.shared)
+        shared = 1.0 * tracks.shared[key.nodes]
+        shared = np.maximum(neighbours(lines, shared, 1).mean(axis=0), shared)
         masses, sides = np.minimum(lines.masses, CELL), np.full(len(start), side)
         lifetimes = np.where(tracks.returns < 0.5, LASTING, np.minimum(tracks.lifetimes, LASTING))
-        rows.append(np.column_stack([lines.points, *vectors, masses, sides, shared, lifetimes]))
+        rows.append(
+            np.column_stack([lines.points, *vectors, masses, sides, shared, lifetimes[key.nodes]])
+        )
     return np.concatenate(rows).astype(np.float32)
+
+
+def zooming(zoom: float) -> tuple[Floats, Floats]:
+    """The factors that take rows to the network's size, and its changes back to the page."""
+    factors = np.ones(sum(COLUMNS), np.float32)
+    places, travel, bend, _, _, masses, *_ = columns(factors)
+    places[:] = travel[:] = bend[:] = masses[:] = zoom
+    return factors, np.array([1 / zoom, 1 / zoom, 1], np.float32)
 
 
 def idle_flow() -> list[Floats]:
@@ -61,23 +80,24 @@ def _idle_unet() -> list[Floats]:
 def refine_motion(motion: Motion, options: Options) -> Motion:
     """The motion, on the page, with its paths bent and its lifetimes changed. Their ends stay."""
     first, last = motion.tracks
-    if not (len(first.places) and len(last.places)):
-        return motion
-    rows = point_rows(motion)
+    coarse = nodes_of(motion)
+    rows = point_rows(motion, coarse)
     places, travel, *_ = columns(rows)
     trust = _deformation(places, travel)
     if not trust:
         return motion
     if first.lines.masses.sum() < last.lines.masses.sum():  # Either way round gives one answer.
         reverse_time(rows)
-    places[:] = np.clip(places - places.min(axis=0), 0, 2 * PAGE) + MARGIN
-    width, height = (places.max(axis=0) + MARGIN).astype(int) // CELL + 1
     weights = options.weights if options.model == "refine" else ""
     network = runtime.load("refine", options.device, weights)
+    inward, outward = zooming(network.config["flow_zoom"])
+    places[:] = np.clip(places - places.min(axis=0), 0, 2 * PAGE) + MARGIN
+    rows *= inward
+    width, height = (places.max(axis=0) + MARGIN * inward[:2]).astype(int) // CELL + 1
     canvas = np.zeros((1, 1, height, width), np.float32)
-    changes = trust * network(rows[None], canvas, *_idle_unet())[0][0]
-    changes0, changes1 = np.split(changes, [len(first.places)])
-    return replace(motion, tracks=(_corrected(first, changes0), _corrected(last, changes1)))
+    changes = trust * outward * network(rows[None], canvas, *_idle_unet())[0][0]
+    first, last = map(_corrected, motion.tracks, coarse, np.split(changes, [len(coarse[0].nodes)]))
+    return replace(motion, tracks=(first, last))
 
 
 def reverse_time(rows: Any) -> None:
@@ -95,8 +115,8 @@ def _deformation(places: Floats, travel: Floats) -> float:
     return float(np.clip(misses.mean() - 0.3, 0, 1))
 
 
-def _corrected(tracks: Tracks, changes: Floats) -> Tracks:
-    changes = neighbours(tracks.lines, changes, 2).mean(axis=0)
+def _corrected(tracks: Tracks, coarse: Coarse, changes: Floats) -> Tracks:
+    changes = coarse.between(neighbours(coarse.graph.lines, changes, 1).mean(axis=0))
     knots = tracks.knots + (4 * KNOTS * (1 - KNOTS))[:, None, None] * changes[:, :2]
     leaving = ~tracks.shared & (tracks.lifetimes < 1)
     changed = np.clip(tracks.lifetimes + changes[:, 2], FADE, 1 - FADE)

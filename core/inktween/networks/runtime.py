@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import onnxruntime
 
@@ -14,12 +13,14 @@ from inktween.arrays import Array
 from inktween.errors import InktweenError
 from inktween.networks.devices import chosen_device
 from inktween.networks.weights import SHIPPED, checked_config, graph_with
+from inktween.threads import allowed_threads
 
 
 class Runner(Protocol):
     """A loaded network. Inputs go in the order of its `forward`; floats are float32."""
 
     device: str
+    config: dict[str, Any]  # the settings that it was built with
 
     def __call__(self, *inputs: Array) -> list[Array]: ...
 
@@ -33,16 +34,14 @@ class OnnxRunner:
         settings = onnxruntime.SessionOptions()
         settings.log_severity_level = 4
         settings.enable_mem_pattern = False  # It doubles the memory, and sizes seldom repeat.
-        # Parallel jobs limit their threads by this variable, which ONNX Runtime does not read.
-        threads = os.environ.get("OMP_NUM_THREADS", "")
-        settings.intra_op_num_threads = int(threads) if threads.isdigit() else 0
+        settings.intra_op_num_threads = allowed_threads()
         # Threads that spin after a run would slow the numpy work that follows it.
         settings.add_session_config_entry("session.force_spinning_stop", "1")
         try:
             self._session = onnxruntime.InferenceSession(graph, settings, ["CPUExecutionProvider"])
         except Exception:  # Its errors share no narrower class.
             raise InktweenError(f"{path} is not a readable ONNX file") from None
-        checked_config(self._session.get_modelmeta().custom_metadata_map, name, path)
+        self.config = checked_config(self._session.get_modelmeta().custom_metadata_map, name, path)
         self._names = [node.name for node in self._session.get_inputs()]
 
     def __call__(self, *inputs: Array) -> list[Array]:
@@ -70,8 +69,10 @@ def load(name: str, device: str = "cpu", weights: str = "") -> Runner:
 def _load(name: str, device: str, path: Path, _modified: int) -> Runner:
     if path.suffix.lower() == ".onnx":
         return OnnxRunner(path.read_bytes(), name, path)
-    if device == "cpu" and (graph := graph_with(path, name)):
-        return OnnxRunner(graph, name, path)
+    if device == "cpu" and (patched := graph_with(path, name)):
+        runner = OnnxRunner(patched[0], name, path)
+        runner.config = patched[1]
+        return runner
     if find_spec("torch") is None:
         raise InktweenError(
             f"{path} is not of the shipped size, so it needs PyTorch: use its .onnx export instead"

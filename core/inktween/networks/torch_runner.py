@@ -14,7 +14,7 @@ class TorchRunner:
     """Runs on `device`, and on the CPU from the moment that the GPU's memory runs out."""
 
     def __init__(self, network: Network, device: str) -> None:
-        self.network, self.device = network, device
+        self.network, self.device, self.config = network, device, network.config
 
     def __call__(self, *inputs: Array) -> list[Array]:
         try:

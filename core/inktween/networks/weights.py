@@ -14,7 +14,7 @@ from safetensors import SafetensorError, safe_open
 from inktween.arrays import Array
 from inktween.errors import InktweenError
 
-FORMAT = 1
+FORMAT = 2
 SHIPPED = Path(str(files("inktween.weights")))
 
 
@@ -36,6 +36,8 @@ def checked_config(metadata: Mapping[str, str], network: str, path: Path) -> dic
         )
     if found != network:
         raise InktweenError(f"{path} holds weights for {found}, not for {network}")
+    if version < 2 and network == "refine":
+        config["flow_zoom"] = 1.0  # Format 1 had no such setting.
     return config
 
 
@@ -52,15 +54,20 @@ def read_safetensors(path: Path, network: str) -> tuple[dict[str, Any], dict[str
     return config, tensors
 
 
-def graph_with(path: Path, network: str) -> bytes | None:
-    """The shipped ONNX graph with the tensors of a safetensors file, if it has the shipped size.
+def _sizes(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that shape a graph. The zoom is applied outside it."""
+    return {name: value for name, value in config.items() if name != "flow_zoom"}
+
+
+def graph_with(path: Path, network: str) -> tuple[bytes, dict[str, Any]] | None:
+    """The shipped ONNX graph with the tensors of a file of the same size, and its settings.
 
     This lets fine-tuned weights run without PyTorch. ONNX Runtime cannot swap tensors before it
     optimises a graph, so they are overwritten in the serialised one.
     """
     config, tensors = read_safetensors(path, network)
     shipped_config, shipped = read_safetensors(SHIPPED / f"{network}.safetensors", network)
-    if config != shipped_config:
+    if _sizes(config) != _sizes(shipped_config):
         return None
     graph = bytearray((SHIPPED / f"{network}.onnx").read_bytes())
     for name, old in shipped.items():
@@ -72,4 +79,4 @@ def graph_with(path: Path, network: str) -> bytes | None:
             old.tobytes(), graph.index(b"\x42%c%s\x4a" % (len(name), name.encode()))
         )
         graph[start : start + old.nbytes] = new.astype(old.dtype).tobytes()
-    return bytes(graph)
+    return bytes(graph), config
