@@ -13,20 +13,20 @@ from inktween.networks.guidance import KINDS
 from inktween.networks.refine import Refine
 from torch import Tensor
 
-from training.losses import frame_losses
+from training.losses import Perceptual, frame_losses
 from training.prepare import CROP, SLACK
 
 Batch = dict[str, Tensor]
 FRAME, TARGET, WEIGHT, TRUTH = 0, 6, 7, 8  # Among the planes: the guidance comes first.
 WITHHELD = (0.04, 0.1, 0.1)  # How often SAIN goes without each of KINDS.
-VALIDATED = 192  # crops
+VALIDATED = 512  # crops
 WORST = (5.0, 0.4, 10.0)  # Error, ink and pieces are capped, lest a few lost crops decide.
 
 
 class Crops:
     def __init__(self, samples: Sequence[Mapping[str, Array]], device: str) -> None:
         self.arrays = {
-            name: torch.cat([torch.from_numpy(sample[name]).to(device) for sample in samples])
+            name: torch.from_numpy(np.concatenate([sample[name] for sample in samples])).to(device)
             for name in ("planes", "elapsed", "keys", "sources")
         }
         self.count, self.device = len(self.arrays["planes"]), device
@@ -90,5 +90,6 @@ def drawn(network: Network, batch: Batch) -> Tensor:
     return network(planes[:, :TARGET], elapsed, batch["given"])
 
 
-def crop_losses(network: Network, batch: Batch) -> dict[str, Tensor]:
-    return frame_losses(drawn(network, batch), *batch["planes"][:, TARGET:TRUTH].split(1, dim=1))
+def crop_losses(network: Network, batch: Batch, perceptual: Perceptual) -> dict[str, Tensor]:
+    target, weight = batch["planes"][:, TARGET:TRUTH].split(1, dim=1)
+    return frame_losses(drawn(network, batch), target, weight, perceptual)

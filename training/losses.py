@@ -1,11 +1,8 @@
-"""The papers' losses for frames of ink, (B, 1, H, W) and 1 on lines.
-
-LPIPS needs a backbone trained on photographs, under terms that CC0 weights cannot carry. Its
-substitute here has the same form, a distance between feature maps, on fixed line filters.
-"""
+"""The papers' losses for frames of ink, (B, 1, H, W) and 1 on lines."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -16,6 +13,8 @@ from torch.nn import functional
 TYPICAL_INK = 0.04  # of a crop; dividing by it makes each loss a share of the drawing
 REACH = 12  # pixels: the distance transform levels off beyond this
 FAINT = 0.1  # Less ink than this does not count: the paper's 1 - eta.
+
+Perceptual = Callable[[Tensor, Tensor], Tensor]
 
 
 class Limited(torch.autograd.Function):
@@ -55,8 +54,8 @@ def _line_filters(device: torch.device) -> Tensor:
     return (2 * filters / filters.abs().sum((1, 2), keepdim=True))[:, None].to(device)
 
 
-def perceptual(ink: Tensor, target: Tensor) -> Tensor:
-    """The difference in how much line of each direction lies about each place, at three scales."""
+def line_features(ink: Tensor, target: Tensor) -> Tensor:
+    """In place of LPIPS: how much line of each direction lies about each place, at three scales."""
     both, total = torch.cat([ink, target]), ink.new_zeros(())
     for _ in range(3):
         answers = functional.conv2d(both, _line_filters(ink.device), padding=3).relu()
@@ -66,7 +65,9 @@ def perceptual(ink: Tensor, target: Tensor) -> Tensor:
     return total / TYPICAL_INK
 
 
-def frame_losses(drawn: Tensor, target: Tensor, weight: Tensor) -> dict[str, Tensor]:
+def frame_losses(
+    drawn: Tensor, target: Tensor, weight: Tensor, perceptual: Perceptual = line_features
+) -> dict[str, Tensor]:
     """SAIN's L1 and perceptual losses, and TPS-Inbetween's, which keep lines whole and crisp."""
 
     def excess(ours: Tensor, true: Tensor, over: int) -> Tensor:

@@ -7,6 +7,7 @@ import math
 import sys
 from collections import ChainMap
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,8 @@ from inktween.networks.weights import SHIPPED
 from training.crops import Crops, crop_losses
 from training.gaps import Gaps, gap_losses
 from training.loop import Schedule, train
+from training.losses import Perceptual, line_features
+from training.lpips import Lpips
 
 Samples = list[dict[str, Array]]
 HELD_OUT = 12  # Every so many samples, one is kept for validation.
@@ -38,7 +41,13 @@ def read_samples(folder: Path) -> tuple[Samples, Samples]:
 
 
 def fit(
-    network: Network, prepared: Path, out: Path, schedule: Schedule, size: int, only: str | None
+    network: Network,
+    prepared: Path,
+    out: Path,
+    schedule: Schedule,
+    size: int,
+    only: str | None,
+    perceptual: Perceptual,
 ) -> None:
     """Trains on the network's device, in batches of `size`; `only` one half of a refine network."""
     device = next(network.parameters()).device.type
@@ -49,7 +58,9 @@ def fit(
     if isinstance(network, Refine) and only != "unet":
         parts.append((Gaps(splits[0], device), gap_losses, Gaps(splits[1], device)))
     if only != "flow":
-        parts.append((Crops(splits[0], device), crop_losses, Crops(splits[1], device)))
+        loss = partial(crop_losses, perceptual=perceptual)
+        parts.append((Crops(splits[0], device), loss, Crops(splits[1], device)))
+    del splits  # The device has its own copy.
 
     def losses(network: Network, batches: list[Any]) -> dict[str, torch.Tensor]:
         terms = (loss(network, batch) for (_, loss, _), batch in zip(parts, batches, strict=True))
@@ -86,6 +97,7 @@ def main(arguments: list[str] | None = None) -> None:
     limit.add_argument("--seconds", type=float, default=math.inf)
     limit.add_argument("--steps", type=int, default=math.inf)
     parser.add_argument("--only", choices=["flow", "unet"], help="train one half of refine")
+    parser.add_argument("--lpips", type=Path, help="VGG16's .safetensors, to train with LPIPS")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
     parser.add_argument("--batch", type=int, help="default: 32 on CUDA, 4 on the CPU")
     parser.add_argument("--rate", type=float, help="default: 0.0015 when new, else 0.0001")
@@ -103,9 +115,11 @@ def main(arguments: list[str] | None = None) -> None:
         torch.manual_seed(args.seed)
         torch.backends.cudnn.benchmark = True  # Every batch has the same size.
         torch.backends.cuda.enable_cudnn_sdp(False)  # It plans anew for each size, slowly.
-        network = _starting_network(args.model, args.start).to(device)
+        network = _starting_network(args.model, args.start)
+        network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         size = args.batch or (32 if device == "cuda" else 4)
-        fit(network, args.prepared, args.out, schedule, size, args.only)
+        perceptual = Lpips(args.lpips, device) if args.lpips else line_features
+        fit(network, args.prepared, args.out, schedule, size, args.only, perceptual)
     except InktweenError as error:
         sys.exit(str(error))
 

@@ -9,13 +9,16 @@ import numpy as np
 import pytest
 from cartoon import clip, keys, write_video
 from inktween.cli import main
+from inktween.errors import InktweenError
 from inktween.networks import runtime
+from inktween.networks.weights import SHIPPED
 
 torch = pytest.importorskip("torch")
 
 from inktween.networks.base import Network  # noqa: E402
+from safetensors.torch import save_file  # noqa: E402
 
-from training import prepare, train  # noqa: E402
+from training import lpips, prepare, train  # noqa: E402
 from training.export import export  # noqa: E402
 from training.loop import Schedule  # noqa: E402
 from training.loop import train as run_loop  # noqa: E402
@@ -83,6 +86,24 @@ def test_a_line_a_little_off_loses_less_than_none_or_a_blur():
         for ink in (target, shifted, blurred, 0 * target)
     )
     assert 0 == exact < off < min(worse)
+
+
+def test_lpips_ranks_a_faint_line_above_none_and_names_a_wrong_file(tmp_path):
+    """Even a backbone of random filters tells them apart."""
+    torch.manual_seed(0)
+    tensors, inputs = {}, 3
+    for stage, width in zip(lpips.STAGES, (64, 128, 256, 512, 512), strict=True):
+        for index in stage:
+            layer, inputs = torch.nn.Conv2d(inputs, width, 3), width
+            torch.nn.init.kaiming_normal_(layer.weight)
+            tensors |= layer.state_dict(prefix=f"features.{index}.")
+    save_file(tensors, tmp_path / "vgg.safetensors")
+    distance = lpips.Lpips(tmp_path / "vgg.safetensors", "cpu")
+    target, faint = torch.zeros(2, 1, 1, 32, 32)
+    target[..., 15:17, :], faint[..., 15:17, :] = 1, 0.9
+    assert 0 == distance(target, target) < distance(faint, target) < distance(0 * target, target)
+    with pytest.raises(InktweenError, match="not the weights of VGG16"):
+        lpips.Lpips(SHIPPED / "sain.safetensors", "cpu")
 
 
 @pytest.fixture(scope="module")
