@@ -13,6 +13,7 @@ from inktween.fields import local_fit
 from inktween.lines import as_complex
 from inktween.motion import Tracks
 from inktween.raster.pixels import nearest
+from inktween.raster.placement import turned
 
 BALLS = (6, 3, 1)  # Radii, largest first: a ball does not leak through a gap under twice its own.
 LINE = 0.3  # More ink than this stops a ball.
@@ -88,17 +89,6 @@ def carried(regions: list[Region], tracks: Tracks, t: float, shape: tuple[int, .
     shifts = as_complex(tracks.at(t))[points] - starts
     origins, slopes = local_fit(starts, shifts, tracks.lines.masses[points])
     for region, origin, turn in zip(regions, origins.tolist(), (1 + slopes).tolist(), strict=True):
-        height, width = region.ink.shape
-        corners = [origin + turn * own for own in (0, width, 1j * height, width + 1j * height)]
-        x, y = [own.real for own in corners], [own.imag for own in corners]
-        left, top = max(int(min(x)), 0), max(int(min(y)), 0)
-        patch = frame[top : max(int(max(y)) + 1, 0), left : max(int(max(x)) + 1, 0)]
-        if patch.size:
-            matrix = np.array(
-                [
-                    [turn.real, -turn.imag, origin.real - left],
-                    [turn.imag, turn.real, origin.imag - top],
-                ]
-            )
-            np.maximum(patch, cv2.warpAffine(region.ink, matrix, patch.shape[::-1]), out=patch)
+        window, ink = turned(region.ink, turn, origin, shape)
+        np.maximum(window.of(frame), ink, out=window.of(frame))
     return frame

@@ -10,6 +10,7 @@ from engine.figures import distance as line_distance
 from inktween.cli import main
 from inktween.pins import Pins
 from inktween.pins_file import SavedPins, write_pins
+from inktween.raster.files import Source, write_image
 from PIL import Image
 from raster.pictures import (
     BLACK,
@@ -110,6 +111,29 @@ def test_16_bit_grey_keeps_its_depth(suffix):
     assert run(f"a.{suffix}", f"b.{suffix}", "-o", "out", "--format", suffix) == 0
     frame = read(f"out/0001.{suffix}", None)
     assert frame[0, 0] == 60_001 and distance(frame < 55_500, ink([leaf(0.5)], 3) > 0.5) < 0.3
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+@pytest.mark.parametrize("channels", [3, 4])
+def test_16_bit_colour_keeps_its_depth(suffix, channels):
+    paper, line = np.array([[60_001, 50_002, 40_003, 65_535], [59_000, 45_000, 38_000, 65_535]])
+    for name, t in (("a", 0), ("b", 1)):
+        picture = np.uint16(laid(ink([leaf(t)], 3), line, paper))
+        cv2.imwrite(f"{name}.{suffix}", picture[..., :channels])
+    assert run(f"a.{suffix}", f"b.{suffix}", "-o", "out", "--format", suffix) == 0
+    frame = cv2.imread(f"out/0001.{suffix}", cv2.IMREAD_UNCHANGED)
+    assert frame[0, 0].tolist() == paper[:channels].tolist()
+    assert distance(frame[..., 1] < 47_500, ink([leaf(0.5)], 3) > 0.5) < 0.3
+
+
+def test_a_16_bit_png_is_upright_and_keeps_its_notes():
+    pixels = np.random.default_rng(0).integers(0, 2**16, (5, 8, 3), np.uint16)
+    turned = Image.Exif()
+    turned[0x0112] = 6
+    write_image(Path("deep.png"), pixels, {"dpi": (254, 254), "icc_profile": b"x", "exif": turned})
+    upright, notes = Source(Path("deep.png")).read()
+    assert np.array_equal(upright, np.rot90(pixels, -1))
+    assert notes == {"dpi": (254, 254), "icc_profile": b"x"}
 
 
 def test_keys_may_differ_in_mode_depth_and_orientation():

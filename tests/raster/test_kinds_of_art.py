@@ -1,8 +1,10 @@
 """Keys as artists make them. Each result must look like the true frame, drawn the same way."""
 
 import cv2
+import inktween
 import numpy as np
 import pytest
+from engine.figures import ellipse
 from raster.pictures import (
     BLACK,
     SIZE,
@@ -20,6 +22,7 @@ from raster.pictures import (
 )
 
 PAPER = np.full((SIZE, SIZE, 3), 255.0)
+BLUE = 40, 90, 230
 
 
 def clear(cover, color, least=0):
@@ -114,6 +117,40 @@ def test_flat_colour_moves_with_sharp_edges(kind):
         assert np.abs(frame - np.clip(1.0 * frame, low, high)).max() < 25
         ours, true = ((cv2.Sobel(own, cv2.CV_64F, 1, 0) ** 2).sum() for own in (frame, truth))
         assert ours > 0.85 * true
+
+
+def with_eye(t):
+    eye = ellipse(leaf(t).mean(axis=0), 30)
+    return stored(laid(ink([eye], 3), BLACK, laid(inside(eye), BLUE, painted(t))))
+
+
+def with_ball(t):
+    return stored(laid(inside(ellipse((130, 130), 50)), BLUE, painted(t)))
+
+
+@pytest.mark.parametrize("draw", [with_eye, with_ball])
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_painted_part_of_one_key_grows_evenly_and_whole(draw, way):
+    times = np.array([0.02, 0.3, 0.49, 0.51, 0.8, 0.98])
+    keys = [painted(0), draw(1)][::way]
+    frames = inktween.inbetween(*keys, times if way == 1 else 1 - times)
+    *blues, full = (np.abs(own - np.array(BLUE)).max(axis=2) < 80 for own in (*frames, draw(1)))
+    assert np.sqrt(np.sum(blues, axis=(1, 2)) / full.sum()) == pytest.approx(times, abs=0.1)
+    assert all(pieces(blue) == 1 for blue in blues[1:])
+
+
+def test_a_line_that_one_key_has_on_its_colour_is_drawn_on():
+    def smile(t):
+        return ink([leaf(t).mean(axis=0) + ellipse((0, 0), (70, 25))[:20]], 3)
+
+    times = [0.05, 0.49, 0.51, 0.95]
+    frames = inktween.inbetween(painted(0), stored(laid(smile(1), BLACK, painted(1))), times)
+    none, before, after, whole = (
+        np.sum((frame[..., 0] < 128) & (cv2.erode(inside(leaf(t)), np.ones((17, 17))) > 0))
+        for frame, t in zip(frames, times, strict=True)
+    )
+    assert none < 0.1 * whole and abs(after - before) < 0.25 * whole
+    assert whole == pytest.approx(smile(1).sum(), rel=0.2)
 
 
 def test_large_frames_are_as_sharp_as_their_keys():

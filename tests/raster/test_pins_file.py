@@ -1,5 +1,6 @@
 import json
 from dataclasses import astuple
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -23,6 +24,16 @@ def test_pins_come_back_exactly(tmp_path):
     saved = SavedPins(random_pins(3), random_pins(2), (640, 480))
     write_pins(tmp_path / "pins.json", saved)
     np.testing.assert_equal(astuple(read_pins(tmp_path / "pins.json")), astuple(saved))
+
+
+def test_a_file_of_release_0_1_opens_whole():
+    saved = read_pins(Path(__file__).with_name("release_0_1_pins.json"))
+    assert saved.size == (1920, 1080)
+    for pins, values in ((saved.pixels, [410.5, 622]), (saved.space, [-1.25, 0, 0.5])):
+        place, nowhere = np.array(values), np.full(len(values), np.nan)
+        ends = [[place, place + 1], [place + 2, place + 3]]
+        expected = ends, [nowhere, place + 4], [False, True], [[place + 5, place + 6]]
+        np.testing.assert_equal(astuple(pins), tuple(map(np.array, expected)))
 
 
 def test_pixels_are_rescaled_to_the_picture():

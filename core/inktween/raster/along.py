@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from inktween.arrays import Array, Floats, Mask
+from inktween.lifetimes import Runs
 from inktween.lines import Lines
 
 
@@ -19,6 +20,11 @@ def neighbours(lines: Lines, values: Array, reach: int) -> Array:
     np.maximum(index, lines.offsets[lines.owners], out=index)
     np.minimum(index, lines.offsets[lines.owners + 1] - 1, out=index)
     return values.take(index, axis=0)
+
+
+def run_shares(runs: Runs, mask: Mask) -> Floats:
+    """(P,) the share of the points in each point's run that are marked."""
+    return (np.bincount(runs.owners, mask) / np.diff(runs.offsets))[runs.owners]
 
 
 def relaxed(lines: Lines, rounds: int, pace: Floats | float = 1.0) -> Lines:

@@ -1,4 +1,4 @@
-"""Reading and writing image files, all through Pillow."""
+"""Reading and writing image files, through Pillow. It has no 16-bit colour: OpenCV does that."""
 
 from __future__ import annotations
 
@@ -6,11 +6,14 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL.PngImagePlugin import PngImageFile
 
 from inktween import limits
 from inktween.arrays import Array
@@ -22,6 +25,7 @@ FORMATS = ("PNG", "TGA", "TIFF", "JPEG", "WEBP", "GIF")
 SUFFIXES = {
     suffix: name for suffix, name in Image.registered_extensions().items() if name in FORMATS
 }
+_DEEP_COLOR = "RGB;16", "RGBA;16", "LA;16"  # How Pillow names those ways to pack pixels.
 _SETTINGS: Mapping[str, Mapping[str, Any]] = {
     "PNG": {"compress_level": 3},
     "TGA": {"compression": "tga_rle"},
@@ -43,9 +47,11 @@ class Source:
         with _opened(self.path) as image:
             image.seek(self.index)
             limits.check_image(*image.size)
-            ImageOps.exif_transpose(image, in_place=True)
             kept = ("dpi",) if image.mode in ("CMYK", "LAB") else ("dpi", "icc_profile")
             notes = {name: image.info[name] for name in kept if image.info.get(name)}
+            if _is_deep_color(image):
+                return _deep_color(image, self.path, self.index), notes
+            ImageOps.exif_transpose(image, in_place=True)
             return _pixels(image).reshape(image.height, image.width, -1), notes
 
 
@@ -88,6 +94,28 @@ def _pixels(image: Image.Image) -> Array:
     return np.asarray(image.convert(mode + "A" * image.has_transparency_data))
 
 
+def _is_deep_color(image: Image.Image) -> bool:
+    still = isinstance(image, PngImageFile) and not image.is_animated
+    tiles = getattr(image, "tile", []) if still or image.format == "TIFF" else []
+    return any(packing in str(tile.args) for tile in tiles[:1] for packing in _DEEP_COLOR)
+
+
+def _deep_color(image: Image.Image, path: Path, index: int) -> Array:
+    image.load()  # Pillow says what is wrong with a damaged file.
+    data, page = np.fromfile(path, np.uint8), (index, index + 1)
+    planes = cv2.split(_swapped(cv2.imdecodemulti(data, cv2.IMREAD_UNCHANGED, None, page)[1][0]))
+    upright = [Image.fromarray(plane) for plane in planes]
+    for plane in upright if image.format == "PNG" else ():  # A TIFF is turned as it is decoded.
+        plane.getexif().update(image.getexif())
+        ImageOps.exif_transpose(plane, in_place=True)
+    return np.dstack(list(map(np.asarray, upright)))
+
+
+def _swapped(pixels: Array) -> Array:
+    """Between RGB and OpenCV's order."""
+    return pixels.take([2, 1, 0, 3][: pixels.shape[2]], axis=2)
+
+
 def converted(pixels: Array, *, color: bool, alpha: bool, deep: bool) -> Array:
     """Pixels (H, W, C) in another form. Without alpha, they lie on white. Colour is never lost."""
     full = np.iinfo(pixels.dtype).max
@@ -105,18 +133,38 @@ def converted(pixels: Array, *, color: bool, alpha: bool, deep: bool) -> Array:
 
 def write_image(path: Path, pixels: Array, notes: Mapping[str, Any] | None = None) -> None:
     """Write (H, W, C) pixels in the format of the path's suffix, as fully as that can hold them."""
-    name = SUFFIXES[path.suffix.lower()]
-    pixels = converted(
-        pixels,
-        color=name in ("WEBP", "GIF"),
-        alpha=has_alpha(pixels) and name != "JPEG",
-        deep=pixels.dtype == np.uint16 and pixels.shape[2] == 1 and name in ("PNG", "TIFF"),
-    )
+    name, notes = SUFFIXES[path.suffix.lower()], notes or {}
+    grey = pixels.shape[2] == 1
+    # OpenCV can give a TIFF no profile, and the right colours matter more than their depth.
+    holds_depth = name == "PNG" or (name == "TIFF" and (grey or "icc_profile" not in notes))
+    deep = pixels.dtype == np.uint16 and holds_depth
+    color = name in ("WEBP", "GIF") or (deep and not grey)
+    pixels = converted(pixels, color=color, alpha=has_alpha(pixels) and name != "JPEG", deep=deep)
+    if deep and color:
+        path.write_bytes((_deep_png if name == "PNG" else _deep_tiff)(_swapped(pixels), notes))
+        return
     image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
     try:
-        image.save(path, name, **_SETTINGS.get(name, {}), **(notes or {}))
+        image.save(path, name, **_SETTINGS.get(name, {}), **notes)
     except ValueError as error:
         raise InktweenError(f"cannot be written as {name} ({error})") from None
+
+
+def _deep_png(pixels: Array, notes: Mapping[str, Any]) -> bytes:
+    """OpenCV's file, with the chunks that Pillow makes of the notes put in after its header."""
+    Image.new("RGB", (1, 1)).save(model := BytesIO(), "PNG", **notes)
+    chunks, header = model.getvalue(), 33
+    plain = cv2.imencode(".png", pixels)[1].tobytes()
+    return plain[:header] + chunks[header : chunks.rindex(b"IDAT") - 4] + plain[header:]
+
+
+def _deep_tiff(pixels: Array, notes: Mapping[str, Any]) -> bytes:
+    settings: list[int] = []
+    for name, dots in zip(
+        (cv2.IMWRITE_TIFF_XDPI, cv2.IMWRITE_TIFF_YDPI), notes.get("dpi", ()), strict=False
+    ):
+        settings += name, round(dots)
+    return cv2.imencode(".tif", pixels, settings)[1].tobytes()
 
 
 def write_gif(path: Path, frames: Sequence[Array], fps: float) -> None:

@@ -2,34 +2,46 @@
 
 from __future__ import annotations
 
-from inktween.arrays import Array, Floats
+from collections.abc import Sequence
+
+import cv2
+
+from inktween.arrays import Array, Floats, Mask
 from inktween.fields import carry
 from inktween.motion import Motion
+from inktween.raster.extras import lifted
 from inktween.raster.keys import Separated
 from inktween.raster.mesh import Mesh
 from inktween.raster.pixels import premultiplied, store
-from inktween.raster.placement import Placement
+from inktween.raster.placement import Placement, Window
 from inktween.raster.recolor import color_changes
 from inktween.raster.warp import elapsed
 
+STRIP = 100_000  # Pixels drawn at once; few enough to stay in the processor's cache.
+
 
 class FlatLayer:
-    """A pair's flats. The motion is on the page."""
+    """A pair's flats. The motion is on the page; `partnered` marks its points with a partner."""
 
-    def __init__(self, pair: Separated, motion: Motion, to_page: Placement) -> None:
+    def __init__(
+        self, pair: Separated, motion: Motion, partnered: Sequence[Mask], to_page: Placement
+    ) -> None:
         window, pen, keys = pair
-        self._hard = pen.aliased
-        self._flats = first, last = keys[0].flats, keys[1].flats
+        self._method = cv2.INTER_NEAREST if pen.aliased else cv2.INTER_LINEAR
         self._meshes = {
-            side: Mesh.of(flats, window, pair.shape, motion.tracks[side], side, to_page)
-            for side, flats in enumerate(self._flats)
-            if flats is not None
+            side: Mesh.of(key.flats, window, pair.shape, motion.tracks[side], side, to_page)
+            for side, key in enumerate(keys)
+            if key.flats is not None
         }
+        self._flats, self.taken, self._extras = lifted(
+            pair, self._meshes, to_page.inverse.motion(motion), partnered
+        )
         outward = Placement(1.0, window.origin).then(to_page)
 
         def across(points: Floats, side: int) -> Floats:
             return outward.inverse.points(carry(motion, outward.points(points), side, 1 - side))
 
+        first, last = self._flats
         self._changes: list[Floats | None] = [None, None]
         if first is not None and last is not None:
             self._changes = color_changes((first, last), across)
@@ -38,10 +50,19 @@ class FlatLayer:
         """Add the flats at time `t` to a frame of bare paper."""
         side = int(t > 0.5)
         flats, change = self._flats[side], self._changes[side]
-        if flats is None:
-            return
-        flats = flats if change is None else flats + elapsed(side, t) * change
-        for window, strip in self._meshes[side].drawn(flats, t, frame.shape, hard=self._hard):
+        if flats is not None:
+            flats = flats if change is None else flats + elapsed(side, t) * change
+            self._draw_key(frame, flats, self._meshes[side], t)
+        for extra in self._extras:
+            extra.draw(frame, t, self._method)
+
+    def _draw_key(self, frame: Array, flats: Floats, mesh: Mesh, t: float) -> None:
+        moved = mesh.at(t)
+        window = Window.around(moved, 0, frame.shape)
+        pose = mesh.posed(moved - window.origin, window.shape)
+        height = STRIP // window.shape[1] + 1
+        for top in range(0, window.shape[0], height):
+            rows = slice(top, top + height)
+            strip, paper = pose.drawn(flats, rows, self._method), window.of(frame)[rows]
             if strip.any():
-                paper = window.of(frame)
                 paper[:] = store(strip + premultiplied(paper), paper)

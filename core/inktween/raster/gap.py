@@ -19,7 +19,7 @@ from inktween.raster.flats import FlatLayer
 from inktween.raster.held import with_held_lines
 from inktween.raster.keys import separate
 from inktween.raster.linework import LineLayer
-from inktween.raster.painted import as_painted, with_counterparts
+from inktween.raster.painted import as_painted, painted_points, without
 from inktween.raster.paper import blank_between
 from inktween.raster.placement import Placement
 
@@ -49,12 +49,11 @@ class ImageGap:
         lines0, lines1 = (self.to_page.lines(key.lines) for key in keys)
         self._matched = estimate_motion(lines0, lines1, pins, self._options)
         self.confidence = self._matched.confidence
-        painted = [
-            self._pair.under(key.painted, self.to_page.inverse.points(tracks.lines.points))
-            for key, tracks in zip(keys, self._matched.tracks, strict=True)
-        ]
-        self._painted = with_counterparts(self._matched, painted)
-        self.motion = as_painted(self._matched, self._painted, pins)
+        self._partnered = [tracks.shared for tracks in self._matched.tracks]
+        self._painted, outlines = painted_points(
+            self._pair, self.to_page.inverse.motion(self._matched)
+        )
+        self.motion = as_painted(self._matched, self._painted, outlines, pins)
         self.pixel_motion = self.to_page.inverse.motion(self.motion)
         self.matches: Matches = self.pixel_motion.matches
         self._unchanged = np.array_equal(first, last) and not len(pins.ends)
@@ -93,11 +92,11 @@ class ImageGap:
 
     @cached_property
     def lines(self) -> LineLayer:
-        partnered = [tracks.shared for tracks in self._matched.tracks]
+        motion = without(self.motion, self._flats.taken)
         return LineLayer(
-            self._pair, self.to_page.inverse.motion(self.motion), partnered, self._painted
+            self._pair, self.to_page.inverse.motion(motion), self._partnered, self._painted
         )
 
     @cached_property
     def _flats(self) -> FlatLayer:
-        return FlatLayer(self._pair, self.motion, self.to_page)
+        return FlatLayer(self._pair, self.motion, self._partnered, self.to_page)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -20,7 +19,29 @@ from inktween.sketch import one_per_cell
 
 NODE_SPACING = 5.0  # Page pixels between the nodes on lines.
 RIM_NODES = 12  # Along each side of the window.
-STRIP = 100_000  # Pixels drawn at once; few enough to stay in the processor's cache.
+
+
+@dataclass(frozen=True)
+class Pose:
+    """A mesh at one time. A source's x, then y, is a * x + b * y + c, between two bounds."""
+
+    owners: Ints  # (H, W) each pixel's triangle, numbered from 1
+    table: Floats  # (2, 5, T + 1) their maps
+
+    def drawn(
+        self, flats: Floats, rows: slice = slice(None), method: int = cv2.INTER_LINEAR
+    ) -> Floats:
+        """These rows of the moved flats."""
+        owners = self.owners[rows]
+        y, x = (np.arange(side, dtype=np.float32) for side in self.owners.shape)
+        source_x, source_y = (
+            np.clip(a * x + b * y[rows, None] + c, low, high)
+            for a, b, c, low, high in (axis.take(owners, axis=1) for axis in self.table)
+        )
+        strip = cv2.remap(flats, source_x, source_y, method, borderMode=cv2.BORDER_REPLICATE)
+        strip = np.asarray(strip, np.float32).reshape(*owners.shape, -1)
+        strip[owners == 0] = 0
+        return strip
 
 
 @dataclass(frozen=True)
@@ -58,33 +79,12 @@ class Mesh:
         filled = tone_of(look_up(flats, nodes[triangles].mean(axis=1))) > 0.05
         return cls(nodes, knots, triangles, filled)
 
-    def drawn(
-        self, flats: Floats, t: float, shape: tuple[int, ...], *, hard: bool
-    ) -> Iterator[tuple[Window, Floats]]:
-        """The flats at time `t`, strip by strip, in a picture of `shape`."""
-        moved = np.tensordot(knot_weights(t), self.knots, 1)
-        window = Window.around(moved, 0, shape)
-        owners, table = self._owners(moved - window.origin, window.shape)
-        y, x = (np.arange(side, dtype=np.float32) for side in window.shape)
-        method = cv2.INTER_NEAREST if hard else cv2.INTER_LINEAR
-        height = STRIP // len(x) + 1
-        for top in range(0, len(y), height):
-            rows = slice(top, top + height)
-            source_x, source_y = (
-                np.clip(a * x + b * y[rows, None] + c, low, high)
-                for a, b, c, low, high in (axis.take(owners[rows], axis=1) for axis in table)
-            )
-            strip = cv2.remap(flats, source_x, source_y, method, borderMode=cv2.BORDER_REPLICATE)
-            strip = np.asarray(strip, np.float32).reshape(*source_x.shape, -1)
-            strip[owners[rows] == 0] = 0
-            top += window.top
-            yield replace(window, top=top, bottom=top + len(strip)), strip
+    def at(self, t: float) -> Floats:
+        """(N, 2) the nodes' places in the picture."""
+        return np.tensordot(knot_weights(t), self.knots, 1)
 
-    def _owners(self, moved: Floats, shape: tuple[int, int]) -> tuple[Ints, Floats]:
-        """Each pixel's triangle, numbered from 1, and a table (2, 5, T + 1) of their maps.
-
-        A source's x, and then its y, is a * x + b * y + c, between a least and a greatest value.
-        """
+    def posed(self, moved: Floats, shape: tuple[int, int]) -> Pose:
+        """With its nodes at these places of a grid."""
         before, after = self.nodes[self.triangles], moved[self.triangles]
         corners = np.concatenate([after, np.ones_like(after[..., :1])], axis=2)
         areas = np.linalg.det(corners)  # All are positive in the key.
@@ -102,4 +102,4 @@ class Mesh:
         table[1:, :3] = np.linalg.solve(corners[order], before)
         # A sliver's map runs wild in the pixels that it only grazes, so each is kept to its source.
         table[1:, 3], table[1:, 4] = before.min(axis=1) - 1, before.max(axis=1) + 1
-        return owners, table.transpose(2, 1, 0).copy()
+        return Pose(owners, table.transpose(2, 1, 0).copy())

@@ -15,9 +15,13 @@ from scipy.spatial import cKDTree
 from inktween.arrays import Floats, Mask
 from inktween.fields import local_fit
 from inktween.graph import LineGraph
+from inktween.lifetimes import Runs
 from inktween.lines import as_complex, as_points, lengths
 from inktween.motion import LASTING, Motion, Tracks
 from inktween.pins import Pins
+from inktween.raster.along import run_shares
+from inktween.raster.keys import Key, Separated
+from inktween.raster.paper import DIFFERENT, tone_of
 from inktween.sketch import one_per_cell
 from inktween.steering import Pinning
 
@@ -26,33 +30,79 @@ UNMATCHED_TRUST = 0.15  # What a line without a partner counts for, beside one t
 SURE, DOUBTFUL = 0.97, 0.8  # Shares of partnered neighbours: motion is kept, or wholly smoothed.
 
 
-def with_counterparts(motion: Motion, painted: Sequence[Mask]) -> list[Mask]:
-    """Each key's painted points, and its lines that mostly meet the other key's painted ones."""
-    if not all(len(mask) for mask in painted):
-        return list(painted)
-    masks = []
-    for side, tracks in enumerate(motion.tracks):
-        meets = painted[1 - side][tracks.partners.astype(np.intp)]
-        masks.append(painted[side] | (tracks.lines.per_line(meets) > 0.5)[tracks.lines.owners])
-    return masks
+def painted_points(pair: Separated, motion: Motion) -> tuple[list[Mask], list[Mask]]:
+    """For each key's points: those of painted figures, and those of them that are never drawn off.
+
+    The motion is in the pictures' pixels.
+    """
+    keys = list(zip(pair.keys, motion.tracks, strict=True))
+    painted = [pair.under(key.painted, tracks.lines.points) for key, tracks in keys]
+    if not any(mask.any() for mask in painted):
+        return painted, painted
+    if all(len(mask) for mask in painted):
+        painted = list(map(_with_counterparts, motion.tracks, painted, painted[::-1]))
+    return painted, [own & ~_details(pair, *key) for own, key in zip(painted, keys, strict=True)]
 
 
-def as_painted(motion: Motion, painted: Sequence[Mask], pins: Pins) -> Motion:
-    """The motion on the page, for keys whose `painted` points belong with flat colour."""
+def _with_counterparts(tracks: Tracks, own: Mask, other: Mask) -> Mask:
+    """A key's painted points, and its lines that mostly meet the other key's painted ones."""
+    meets = other[tracks.partners.astype(np.intp)]
+    return own | (tracks.lines.per_line(meets) > 0.5)[tracks.lines.owners]
+
+
+def _details(pair: Separated, key: Key, tracks: Tracks) -> Mask:
+    """The stretches of line that only this key has, that end freely and that part no colours."""
+    lines, pen = tracks.lines, pair.pen
+    if not len(lines.points):
+        return tracks.shared
+    reach = (pen.width / 2 + pen.fringe) * pen.zoom
+    borders = ~key.inked[lines.owners]
+    if key.flats is not None:
+        aside = lines.directions(2)[:, ::-1] * (-reach, reach)
+        left, right = (pair.under(key.flats, lines.points + step) for step in (aside, -aside))
+        borders |= tone_of(left - right) > DIFFERENT
+    gaps, near = cKDTree(lines.points).query(
+        lines.points[lines.ends], 8, distance_upper_bound=reach
+    )
+    met = np.isfinite(gaps) & (
+        lines.owners.take(near, mode="clip") != lines.owners[lines.ends, None]
+    )
+    free = np.isin(np.arange(len(borders)), lines.ends[~met.any(axis=1)])
+    runs = Runs.of(lines, tracks.shared)
+    return ~tracks.shared & (run_shares(runs, free) > 0) & (run_shares(runs, borders) < 0.25)
+
+
+def as_painted(
+    motion: Motion, painted: Sequence[Mask], outlines: Sequence[Mask], pins: Pins
+) -> Motion:
+    """The motion on the page, with the two masks of `painted_points`."""
     if not any(mask.any() for mask in painted):
         return motion
     first, last = (
         replace(
             tracks,
             knots=_calmed(tracks, mask),
-            shared=tracks.shared | mask,
-            lifetimes=np.where(mask, LASTING, tracks.lifetimes),
+            shared=tracks.shared | whole,
+            lifetimes=np.where(whole, LASTING, tracks.lifetimes),
         )
-        for tracks, mask in zip(motion.tracks, painted, strict=True)
+        for tracks, mask, whole in zip(motion.tracks, painted, outlines, strict=True)
     )
     if len(pins.ends) and len(first.places) and len(last.places):
         graphs = [LineGraph.of(tracks.lines) for tracks in (first, last)]
         first, last = Pinning(graphs, pins).obey((first, last))
+    return replace(motion, tracks=(first, last))
+
+
+def without(motion: Motion, taken: Sequence[Mask]) -> Motion:
+    """The motion in which these points of each key are never drawn."""
+    first, last = (
+        replace(
+            tracks,
+            lifetimes=np.where(mask, -1, tracks.lifetimes),
+            returns=np.where(mask, np.inf, tracks.returns),
+        )
+        for tracks, mask in zip(motion.tracks, taken, strict=True)
+    )
     return replace(motion, tracks=(first, last))
 
 

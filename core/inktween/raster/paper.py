@@ -12,6 +12,7 @@ from inktween.raster.pixels import has_alpha, premultiplied, resized, shrunk
 from inktween.raster.placement import Window
 
 FAINTEST = 0.012  # A smaller difference from the paper is no mark.
+DIFFERENT = 0.08  # Two flat colours that differ by less tone are one.
 CLEAR = 0.03  # Less alpha than this is meant as none.
 WHITE_TONE = 0.35  # The tone of opaque white on transparent paper, where black has 1.
 ROUGHEST = 0.1  # Paper's grain stays within this tone.

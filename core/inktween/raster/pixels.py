@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from inktween.arrays import Array, Floats, Ints, Mask
 
 _ROW = 512  # OpenCV samples only grids with sides under 32,767, so point lists are folded.
-_NO_MAP = np.empty(0, np.float32)
+_NO_MAP: Any = None  # OpenCV 5 reads an empty array in its place as a map.
 
 
 def sample(image: Array, points: Array, method: int = cv2.INTER_LINEAR) -> Array:

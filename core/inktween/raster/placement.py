@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from inktween.arrays import Array, Floats
-from inktween.lines import PAGE, Lines
+from inktween.lines import PAGE, Lines, as_points
 from inktween.motion import Motion
 from inktween.plane import FILLED
 
@@ -111,3 +112,22 @@ class Placement:
 
     def motion(self, motion: Motion) -> Motion:
         return motion.mapped(self.points)
+
+
+def turned(
+    image: Floats,
+    turn: complex,
+    shift: complex,
+    shape: tuple[int, ...],
+    method: int = cv2.INTER_LINEAR,
+) -> tuple[Window, Array]:
+    """The part of a frame that an image covers once each pixel z is at `z * turn + shift`."""
+    height, width = image.shape[:2]
+    corners = shift + turn * np.array([0, width, 1j * height, width + 1j * height])
+    window = Window.around(as_points(corners), 1, shape)
+    x, y = shift.real - window.left, shift.imag - window.top
+    matrix = np.array([[turn.real, -turn.imag, x], [turn.imag, turn.real, y]])
+    # OpenCV moves at most four channels at once.
+    planes = np.atleast_3d(image).transpose(2, 0, 1)
+    moved = [cv2.warpAffine(plane, matrix, window.shape[::-1], flags=method) for plane in planes]
+    return window, np.dstack(moved).reshape(window.shape + image.shape[2:])

@@ -110,7 +110,7 @@ class KeyImages:
     """Keys of one size, read when needed, in a form that holds all of them."""
 
     def __init__(self, sources: Sequence[Source]) -> None:
-        self.sources, self._form = sources, {"color": False, "alpha": False, "deep": True}
+        self.sources, self._form = sources, {"color": False, "alpha": False, "deep": False}
         sizes = []
         notes: dict[bool, dict[str, Any]] = {}  # Of the first grey key and the first coloured one.
         for source in sources:  # Every file is read once now, so that a bad one wastes no work.
@@ -122,7 +122,7 @@ class KeyImages:
             notes.setdefault(pixels.shape[2] > 2, own_notes)
             self._form["color"] |= pixels.shape[2] > 2
             self._form["alpha"] |= has_alpha(pixels)
-            self._form["deep"] &= pixels.dtype == np.uint16
+            self._form["deep"] |= pixels.dtype == np.uint16
         self.size, self.notes = sizes[0], notes[self._form["color"]]
 
     def __getitem__(self, index: int) -> Array:

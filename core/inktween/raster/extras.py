@@ -1,0 +1,237 @@
+"""Painted parts that only one key has. Each is lifted off its key, and grows or shrinks whole.
+
+Where both keys have something of their own, a mixture of the two would be no drawing at all, so
+only a part that lies on plain colour or paper in the other key is an extra.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy.ndimage import find_objects
+
+from inktween.arrays import Array, Floats, Mask
+from inktween.fields import carried_knots, carry
+from inktween.lifetimes import Runs
+from inktween.lines import as_complex, as_points, lengths
+from inktween.motion import Motion, knot_weights
+from inktween.raster.along import run_shares
+from inktween.raster.keys import Separated
+from inktween.raster.mesh import Mesh
+from inktween.raster.paper import DIFFERENT, tone_of
+from inktween.raster.pixels import (
+    blurred,
+    components,
+    dilated,
+    eroded,
+    look_up,
+    nearest,
+    pixel_list,
+    premultiplied,
+    resized,
+    sample,
+    shrunk,
+    store,
+)
+from inktween.raster.placement import Placement, Shape, Window, turned
+from inktween.raster.warp import elapsed
+from inktween.sketch import distance_map
+
+SIZE = 500  # The keys are compared at no more than this size.
+PLAIN = 0.9  # The share of an extra under which the other key has one colour.
+ATTACHED = 0.3  # A patch that touches the figure along more of its rim is a bulge, not a part.
+NECK = 0.6  # Nor may the place where it touches be wider than this share of it.
+ALIKE = 3.0  # Patches of one colour are the same part, moved, if within this ratio of areas
+NEARBY = 0.3  # and this share of the drawing's size.
+_AROUND = np.exp(2j * np.pi * np.arange(8) / 8)
+
+
+@dataclass(frozen=True)
+class Extra:
+    side: int  # the key that has it
+    layers: Floats  # (h, w, C + 1) its premultiplied colour, and how much it hides
+    anchor: complex  # in those layers: where it is attached, or else its middle
+    knots: Array  # (K, 2) complex: the anchor's path in the picture, and its turn on the way
+
+    def draw(self, frame: Array, t: float, method: int) -> None:
+        place, turn = knot_weights(t) @ self.knots
+        turn *= 1 - elapsed(self.side, t)
+        layers = self.layers
+        if 0.02 < abs(turn) < 0.7 and method != cv2.INTER_NEAREST:  # Or thin lines would break up.
+            layers = blurred(layers, 0.3 / abs(turn))
+        window, moved = turned(layers, turn, place - turn * self.anchor, frame.shape, method)
+        paper = window.of(frame)
+        paper[:] = store(premultiplied(paper) * (1 - moved[..., -1:]) + moved[..., :-1], paper)
+
+
+class Lifted(NamedTuple):
+    flats: list[Floats | None]  # each key's, with the other's in place of its extras
+    taken: list[Mask]  # (P,) the points of each key's tracks that went with them
+    extras: list[Extra]
+
+
+class _Patch(NamedTuple):
+    """Where a key's flats differ from the other's. Places are in the pictures' pixels."""
+
+    box: Window  # in the pair's window
+    zone: Mask  # of that box, with the patch's soft edge and its lines
+    inside: Floats  # (N, 2) all over it
+    contact: Floats  # (M, 2) where it touches the rest of the figure,
+    attached: float  # and that as a share of its rim
+    color: Floats
+    plain: float  # the share under which the other key has one colour
+
+    @property
+    def centre(self) -> Floats:
+        return self.inside.mean(axis=0)
+
+    @property
+    def anchor(self) -> Floats:
+        return self.contact.mean(axis=0) if len(self.contact) else self.centre
+
+
+def lifted(
+    pair: Separated, meshes: Mapping[int, Mesh], motion: Motion, partnered: Sequence[Mask]
+) -> Lifted:
+    """The keys' extras, and what is left. The motion is in the pictures' pixels."""
+    result = Lifted([key.flats for key in pair.keys], [np.zeros_like(own) for own in partnered], [])
+    views = {side: _View(pair, side, meshes.get(1 - side), motion, partnered) for side in meshes}
+    patches = {side: list(view.patches()) for side, view in views.items()}
+    for side, view in views.items():
+        others = patches.get(1 - side, [])
+        if extras := [patch for patch in patches[side] if view.is_extra(patch, others)]:
+            flats = result.flats[side] = view.flats.copy()
+            result.extras.extend(view.lift(patch, flats, result.taken[side]) for patch in extras)
+    return result
+
+
+class _View:
+    """One key, with the other's flats moved onto it."""
+
+    def __init__(
+        self,
+        pair: Separated,
+        side: int,
+        mesh: Mesh | None,
+        motion: Motion,
+        partnered: Sequence[Mask],
+    ) -> None:
+        self._pair, self._side, self._mesh, self._motion = pair, side, mesh, motion
+        self._tracks, self._lone = motion.tracks[side], ~partnered[side]
+        flats = pair.keys[side].flats
+        assert flats is not None
+        self.flats = flats
+
+    def patches(self) -> Iterator[_Patch]:
+        window, pen, keys = self._pair
+        shape = shrunk(window.shape, SIZE)
+        onto = Placement.resizing(window, shape)
+        own, beneath = resized(self.flats, shape), self._beneath(onto, shape)
+        thin = pen.width * pen.zoom * shape[0] / window.shape[0] / 2 + 1  # A line hides less.
+        differs = tone_of(own - beneath) > DIFFERENT
+        cores = eroded(differs, thin)
+        if not cores.any():
+            return
+        bodies, source = dilated(cores, thin), nearest(cores)
+        near, lines = dilated(bodies, 6 * thin), onto.lines(self._tracks.lines)
+        runs, inked = Runs.of(lines, self._lone), keys[self._side].inked[lines.owners]
+        outlines = self._lone & (run_shares(runs, look_up(near, lines.points)) > 0.7)
+        drawn, staying = (
+            _band(lines.points[inked & mask], shape, thin) for mask in (outlines, ~outlines)
+        )
+        zones = dilated(bodies | near & differs | drawn, 2)
+        labels, rims = components(zones)[1], zones & ~eroded(zones, 1)
+        for label, box in enumerate(find_objects(labels), 1):
+            zone = labels[box] == label
+            body, rim = bodies[box] & zone, rims[box] & zone
+            if not (body.any() and rim.any()):
+                continue
+            over, under = (
+                flats.reshape(-1, flats.shape[2])[source[box][rim]] for flats in (own, beneath)
+            )
+            touching = (tone_of(own[box][rim] - under) > tone_of(over - under) / 2) | staying[box][
+                rim
+            ]
+            place = Window(box[1].start, box[0].start, box[1].stop, box[0].stop)
+            inside, contact = (
+                onto.inverse.points(pixel_list(mask)[1] + place.origin) for mask in (body, rim)
+            )
+            below = beneath[box][cores[box] & zone]
+            yield _Patch(
+                box=Window.around(
+                    onto.inverse.points(place.corners) - window.origin, 0, window.shape
+                ),
+                zone=zone,
+                inside=inside,
+                contact=contact[touching & (touching.mean() > 0.03)],
+                attached=max(
+                    touching.mean(), differs[box][rim].mean() > 0.1
+                ),  # The rest would stay behind.
+                color=np.median(own[box][body], axis=0),
+                plain=(tone_of(below - np.median(below, axis=0)) < DIFFERENT).mean(),
+            )
+
+    def is_extra(self, patch: _Patch, others: Sequence[_Patch]) -> bool:
+        """Whether a patch is a part on plain ground, and is not among the other key's patches."""
+        if patch.attached > ATTACHED or patch.plain < PLAIN:
+            return False
+        side, size = self._side, _spread(patch.inside)
+        centre, anchor = carry(self._motion, np.array([patch.centre, patch.anchor]), side, 1 - side)
+        if len(patch.contact):  # It must hang from one place, which both keys move alike.
+            back = carry(self._motion, anchor[None], 1 - side, side)[0]
+            if max(_spread(patch.contact), float(lengths(back - patch.anchor))) > NECK * size:
+                return False
+        return not any(
+            len(patch.inside) / ALIKE < len(other.inside) < len(patch.inside) * ALIKE
+            and tone_of(other.color - patch.color) < 2 * DIFFERENT
+            and lengths(other.centre - centre) < NEARBY * max(self._pair.window.shape)
+            for other in others
+        )
+
+    def lift(self, patch: _Patch, flats: Floats, taken: Mask) -> Extra:
+        """Take a patch out of these flats, and mark the points that go with it."""
+        (window, pen, keys), box = self._pair, patch.box
+        key, corner, zone = (
+            keys[self._side],
+            box.origin + window.origin,
+            resized(patch.zone, box.shape),
+        )
+        own = box.of(flats).copy()
+        np.copyto(
+            box.of(flats), self._beneath(Placement(1.0, -corner), box.shape), where=zone[..., None]
+        )
+        under, points = box.of(flats), self._tracks.lines.points - corner
+        mine = self._lone & (sample(zone.view(np.uint8), points, cv2.INTER_NEAREST) > 0)
+        taken |= mine
+
+        change = tone_of(own - under)
+        hides = (change / np.maximum(dilated(change, 2 * pen.zoom), DIFFERENT))[..., None]
+        paint = own - under + hides * (premultiplied(box.of(window.of(key.blank))) + under)
+        inked = zone & _band(points[mine], box.shape, (pen.width / 2 + pen.fringe) * pen.zoom)
+        lines = np.dstack([box.of(key.colors), box.of(key.ink)]) * inked[..., None]
+        layers = np.dstack([paint, hides]) * (1 - lines[..., -1:]) + lines
+
+        ring = max(box.shape) / 2 * _AROUND
+        places = patch.anchor + as_points(np.append(ring, 0))
+        paths = as_complex(carried_knots(self._tracks, self._side, places))
+        knots = np.column_stack([paths[:, -1], (paths[:, :-1] / ring).mean(axis=1)])
+        return Extra(self._side, layers, complex(*(patch.anchor - corner)), knots)
+
+    def _beneath(self, onto: Placement, shape: Shape) -> Floats:
+        other = self._pair.keys[1 - self._side].flats
+        if other is None or self._mesh is None:
+            return np.zeros((*shape, self.flats.shape[2]), np.float32)
+        return self._mesh.posed(onto.points(self._mesh.at(self._side)), shape).drawn(other)
+
+
+def _spread(points: Floats) -> float:
+    return float(np.sqrt(points.var(axis=0).sum()))
+
+
+def _band(points: Floats, shape: Shape, radius: float) -> Mask:
+    """The pixels near the points."""
+    return distance_map(points, shape) <= radius if len(points) else np.zeros(shape, bool)
