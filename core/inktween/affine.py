@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from inktween.arrays import Floats, Ints, Mask
-from inktween.lines import Lines, as_complex, lengths, read_at
+from inktween.lines import Lines, as_complex, bounds_of, lengths, read_at
 from inktween.motion import KNOTS, LASTING, Pair, Tracks, progress
-from inktween.search import closest, tree_of
+from inktween.search import tree_of
 
 LOOSE = 0.1  # Matches this near an affine map, as a share of the drawing's size, may be one.
 FITTED, STEPS = 200, 10  # points to fit, about, and rounds of fitting
@@ -42,10 +42,13 @@ def _sampled(lines: Lines) -> Ints:
 def _snapped(arms: Floats, own: Lines, other: Lines, mapping: Floats) -> Floats | None:
     """A map near this one that lays the lines on each other, by iterated closest points."""
     ours, theirs, tangents = _sampled(own), _sampled(other), other.directions()
-    before = np.inf
+    centre = own.points[0] - arms[0, :2]
+    trees, before = (tree_of(own.points), tree_of(other.points)), np.inf
     for step in range(STEPS):
-        moved = Lines(arms @ mapping, own.offsets)
-        there, here = closest(other, moved.points[ours]), closest(moved, other.points[theirs])
+        moved = own.moved(arms @ mapping)
+        back = (other.points[theirs] - mapping[2]) @ np.linalg.pinv(mapping[:2]) + centre
+        there = other.project(moved.points[ours], trees[1].query(moved.points[ours])[1])
+        here = moved.project(other.points[theirs], trees[0].query(back)[1])
         sources = np.concatenate([arms[ours], read_at(arms, here)])
         targets = np.concatenate([read_at(other.points, there), other.points[theirs]])
         offsets = targets - sources @ mapping
@@ -92,7 +95,11 @@ def _affine_map(own: Lines, ends: Floats, other: Lines, *, certain: bool) -> Flo
     plain = np.array([[turn.real, turn.imag], [-turn.imag, turn.real], ends.mean(axis=0)])
     fitted = _fit(arms, ends, np.eye(2)[:, None].repeat(len(arms), axis=1), plain)
     misses = lengths(arms @ fitted - ends)
-    if misses.max() > TIGHT if certain else np.median(misses) > LOOSE * np.ptp(ends, axis=0).max():
+    if (
+        misses.max() > TIGHT
+        if certain
+        else np.median(misses) > LOOSE * np.ptp(bounds_of(ends), axis=0).max()
+    ):
         return None
     mapping: Floats | None = fitted
     if not certain:
@@ -108,7 +115,7 @@ def _affine_map(own: Lines, ends: Floats, other: Lines, *, certain: bool) -> Flo
 
 def _pivot(points: Floats, mapping: Floats) -> Floats:
     """The point that goes straight: the map's fixed point if that is near, else the middle."""
-    low, high = points.min(axis=0), points.max(axis=0)
+    low, high = bounds_of(points)
     middle, size = (low + high) / 2, lengths(high - low) + 1
     change = (mapping[:2] - np.eye(2)).T
     offset = -np.linalg.solve(
@@ -168,7 +175,7 @@ def the_short_way(tracks: Pair, moving: Sequence[Mask]) -> Pair:
     """A drawing that looks the same upside down, like a bar, goes the way that moves it less."""
     points, masses = tracks[1].lines.points[moving[1]], tracks[1].lines.masses[moving[1]]
     centre = np.average(points, axis=0, weights=masses)
-    tree, tolerance = tree_of(points), SYMMETRIC * np.ptp(points, axis=0).max()
+    tree, tolerance = tree_of(points), SYMMETRIC * np.ptp(bounds_of(points), axis=0).max()
     if (
         np.quantile(tree.query(2 * centre - points[:: len(points) // FITTED + 1])[0], 0.9)
         > tolerance

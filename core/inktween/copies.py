@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from inktween.arrays import Array, Floats, Ints, Mask
 from inktween.graph import find_joins
@@ -16,7 +17,8 @@ RESHAPED = 0.5  # The most distortion that a copy with no such fingerprint may h
 UNLIKE = 10.0  # The cost of strokes whose tremors differ.
 MOSTLY = 0.7  # The share of a duplicate's points that must carry its fingerprints.
 NEAREST = 3  # strokes to compare with each
-SHORT = 5  # points
+SHORT = 5  # points; a stroke of no more cannot carry a fingerprint
+SAMPLED = 8  # strokes of a duplicate, about, among which one must carry it
 
 
 @dataclass(frozen=True)
@@ -85,30 +87,70 @@ def _best_way(original: _Stroke, copy: _Stroke) -> _Pairing:
     return min(ways, key=lambda way: way.cost)
 
 
-def _candidates(originals: list[_Stroke], copies: list[_Stroke], travel: Floats) -> Ints:
-    """(N, C) the copies worth trying for each original: those nearest, and the likest in rhythm."""
-    ours, theirs = (
-        np.diff(np.log(np.abs(np.diff([stroke.points for stroke in strokes])) + 1e-6))
-        for strokes in (originals, copies)
+@dataclass(frozen=True)
+class _Group:
+    """Both keys' strokes of one point count."""
+
+    originals: list[_Stroke]
+    copies: list[_Stroke]
+    drift: complex  # how far the whole drawing goes
+
+    @cached_property
+    def travel(self) -> Floats:
+        """(N, M) from each original to each copy, beyond the drift, in thousands of pixels."""
+        ours, theirs = (points.mean(axis=1) for points in self._points)
+        return np.abs(theirs - ours[:, None] - self.drift) / 1000
+
+    @cached_property
+    def _points(self) -> list[Array]:
+        return [np.array([s.points for s in strokes]) for strokes in (self.originals, self.copies)]
+
+    @cached_property
+    def _rhythms(self) -> tuple[Floats, Floats]:
+        ours, theirs = (np.diff(np.log(np.abs(np.diff(points)) + 1e-6)) for points in self._points)
+        return ours, theirs / (lengths(theirs)[:, None] + 1e-9)
+
+    def trials(self, row: int) -> dict[int, _Pairing]:
+        """An original with the copies worth trying: in its place, likest in rhythm, and nearest."""
+        ours, theirs = self._rhythms[0][row], self._rhythms[1]
+        likest = np.maximum(theirs @ ours, -theirs[:, ::-1] @ ours).argmax()
+        columns = min(row, len(theirs) - 1), likest, *np.argsort(self.travel[row])[:NEAREST]
+        return {
+            column: replace(
+                _best_way(self.originals[row], self.copies[column]), in_order=row == column
+            )
+            for column in dict.fromkeys(columns)
+        }
+
+    def best_pairings(self) -> list[_Pairing]:
+        from scipy.optimize import linear_sum_assignment  # It is slow to import, and seldom needed.
+
+        trials, costs = (
+            list(map(self.trials, range(len(self.originals)))),
+            np.full(self.travel.shape, 1e6),
+        )
+        for row, ways in enumerate(trials):
+            for column, way in ways.items():
+                costs[row, column] = min(way.cost + self.travel[row, column] ** 2, 1e6)
+        chosen = zip(*linear_sum_assignment(costs), strict=True)
+        return [trials[row][column] for row, column in chosen if column in trials[row]]
+
+
+def _may_be_proven(groups: list[_Group], needed: float) -> bool:
+    """Whether that many points can be fingerprinted copies, going by a few strokes."""
+    groups = [group for group in groups if len(group.originals[0].indices) > SHORT]
+    if (
+        sum(len(g.originals[0].indices) * min(len(g.originals), len(g.copies)) for g in groups)
+        <= needed
+    ):
+        return False
+    strokes = [(group, row) for group in groups for row in range(len(group.originals))]
+    ends = np.cumsum([len(group.originals[row].indices) for group, row in strokes])
+    sampled = (
+        strokes[i]
+        for i in np.unique(np.searchsorted(ends, np.arange(0, ends[-1], needed / SAMPLED)))
     )
-    theirs /= lengths(theirs)[:, None] + 1e-9
-    likest = np.maximum(ours @ theirs.T, -ours @ theirs[:, ::-1].T).argmax(axis=1)
-    return np.column_stack([likest, np.argsort(travel, axis=1)[:, :NEAREST]])
-
-
-def _pair_group(originals: list[_Stroke], copies: list[_Stroke], drift: complex) -> list[_Pairing]:
-    """The best pairing of strokes that have the same point count."""
-    centres = [np.array([s.points.mean() for s in strokes]) for strokes in (originals, copies)]
-    travel = np.abs(centres[1] - centres[0][:, None] - drift) / 1000
-    pairings: dict[tuple[int, int], _Pairing] = {}
-    costs = np.full(travel.shape, np.inf)
-    for row, columns in enumerate(_candidates(originals, copies, travel)):
-        for column in dict.fromkeys([min(row, len(copies) - 1), *columns]):
-            way = _best_way(originals[row], copies[column])
-            pairings[row, column] = replace(way, in_order=row == column)
-            costs[row, column] = way.cost + travel[row, column] ** 2
-    chosen = zip(*linear_sum_assignment(costs.clip(max=1e6)), strict=True)
-    return [pairings[pair] for pair in chosen if pair in pairings]
+    return any(way.proven for group, row in sampled for way in group.trials(row).values())
 
 
 def _stacked(ways: list[_Pairing]) -> Ints:
@@ -136,11 +178,12 @@ def _in_their_order(originals: list[_Stroke], copies: list[_Stroke]) -> list[_Pa
     """Each stroke with the one in its place, if that is how the key was duplicated."""
     if [len(stroke.indices) for stroke in originals] != [len(stroke.indices) for stroke in copies]:
         return []
-    ways = [
+    compared = (
         _compare(a, b, np.arange(len(a.indices))) for a, b in zip(originals, copies, strict=True)
-    ]
+    )
+    ways = list(takewhile(lambda way: way.cost < RESHAPED, compared))
     proven = sum(len(way.indices) * (way.proven - MOSTLY) for way in ways) > 0
-    return ways if proven and all(way.cost < RESHAPED for way in ways) else []
+    return ways if proven and len(ways) == len(originals) else []
 
 
 def copied_points(
@@ -158,20 +201,16 @@ def copied_points(
     for side in (0, 1):
         for stroke in strokes[side]:
             by_count.setdefault(len(stroke.indices), ([], []))[side].append(stroke)
-    balanced = all(len(originals) == len(copies) for originals, copies in by_count.values())
     drift = complex(as_complex(keys[1].points.mean(axis=0) - keys[0].points.mean(axis=0)))
+    groups = [_Group(*both, drift) for both in by_count.values() if all(both)]
+    balanced = all(len(originals) == len(copies) for originals, copies in by_count.values())
     # A few look-alikes, such as two buttons, do not make a duplicate.
     needed = MOSTLY * min(sum(len(stroke.indices) for stroke in own) for own in strokes)
-    # The points that may yet be proven. Only a long stroke can carry a fingerprint.
-    hope = sum(count * min(map(len, group)) for count, group in by_count.items() if count > SHORT)
-    ways: list[_Pairing] = []
-    for count, (originals, copies) in sorted(by_count.items(), reverse=True):
-        if not balanced and hope <= needed:
-            break
-        if originals and copies:
-            found = _pair_group(originals, copies, drift)
-            hope -= count * sum(not way.proven for way in found) * (count > SHORT)
-            ways += found
+    in_order = (way for group in groups for way in map(_best_way, group.originals, group.copies))
+    alike = balanced and all(way.cost < RESHAPED for way in in_order)
+    if not (alike or _may_be_proven(groups, needed / 3 if balanced else needed)):
+        return _stacked([])
+    ways = [way for group in groups for way in group.best_pairings()]
     if ways and balanced and len(ways) == free[0].sum() and _believable(keys, ways):
         return _stacked(ways)
     proven = _stacked([way for way in ways if way.proven])

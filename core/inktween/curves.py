@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.interpolate import BSpline
 
 from inktween.arrays import Array, Floats
 from inktween.drawing import HANDLES, Drawing
@@ -84,6 +83,8 @@ class Curve:
 
 
 def _nurbs(stroke: Drawing, samples: int, cyclic: bool) -> Floats:
+    from scipy.interpolate import BSpline  # It is slow to import, and seldom needed.
+
     count = len(stroke.positions)
     order, mode = (int(stroke.stroke_values(name)[0]) for name in ("nurbs_order", "knots_mode"))
     if count < order or order < 2:

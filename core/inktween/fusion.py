@@ -58,7 +58,7 @@ def fuse(tracks: Pair, coarse: Sequence[Coarse], free: Sequence[Mask]) -> Pair:
     """Tracks whose free points have each gone half way to the line that they meet."""
     if not (free[0].any() and free[1].any()):
         return tracks
-    middles = [Lines(own.middles, own.lines.offsets) for own in tracks]
+    middles = [own.lines.moved(own.middles) for own in tracks]
     lasting = [np.clip(2 * own.lifetimes - 1, 0.1, 1) for own in tracks]
     travels = [own.travel for own in tracks]
 
@@ -75,7 +75,7 @@ def fuse(tracks: Pair, coarse: Sequence[Coarse], free: Sequence[Mask]) -> Pair:
         pull *= (lasting[side] * free[side])[nodes] * lasting[1 - side][meeting.near]
         spread = smoother(side, reach)(np.column_stack([meeting.offsets * pull[:, None], pull]))
         steps = coarse[side].between(spread[:, :2] / (2 * spread[:, 2:] + 0.1))
-        return Lines(own.points + free[side][:, None] * steps, own.offsets)
+        return own.moved(own.points + free[side][:, None] * steps)
 
     for radius, reach in ROUNDS:
         middles = [drawn_in(side, radius, reach) for side in (0, 1)]
@@ -90,7 +90,7 @@ def find_partners(tracks: Pair, free: Sequence[Mask]) -> Pair:
     """Tracks whose free points know their partners, and whether the two coincide."""
     if not (free[0].any() and free[1].any()):
         return tracks
-    middles = [Lines(own.middles, own.lines.offsets) for own in tracks]
+    middles = [own.lines.moved(own.middles) for own in tracks]
 
     def partnered(side: int) -> Tracks:
         own, meeting = tracks[side], meet(middles[side], middles[1 - side], free[1 - side], 1.5)

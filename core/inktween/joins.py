@@ -30,7 +30,7 @@ def _offsets(lines: Lines, ends: Ints) -> Floats:
 def _loosened(tracks: Tracks, side: int, joins: Ints) -> Ints:
     """The ends that part from every line they touch, at the place where they touch it."""
     ends, hosts = joins.T
-    poses = [Lines(knot, tracks.lines.offsets) for knot in tracks.knots]
+    poses = map(tracks.lines.moved, tracks.knots)
     spots = [read_at(pose.points, pose.project(pose.points[ends], hosts)) for pose in poses]
     gaps = lengths(np.array(spots) - tracks.knots[:, ends])
     return np.setdiff1d(ends, ends[gaps[1:-1].max(axis=0) < gaps[-side] + LOOSE])
@@ -43,7 +43,7 @@ def _rejoined(tracks: Tracks, side: int, graphs: Sequence[LineGraph], free: Mask
     ends = ends[free[ends] & (theirs.query(tracks.knots[side - 1, ends])[0] < STRAYED)]
     if not len(ends):
         return tracks
-    offsets = np.array([_offsets(Lines(knot, lines.offsets), ends) for knot in tracks.knots])
+    offsets = np.array([_offsets(lines.moved(knot), ends) for knot in tracks.knots])
     gaps = lengths(offsets)
     joined = gaps.max(axis=0) < STRAYED
     excess = np.clip(1 - gaps[-side] / np.maximum(gaps, 1e-9), 0, 1) * joined

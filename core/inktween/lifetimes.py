@@ -96,7 +96,7 @@ def schedule(tracks: Tracks) -> Tracks:
     shared = tidied(lines, tracks.shared)
     runs = Runs.of(lines, shared)
     lifetimes = _in_one_piece(_drawn_off(lines, runs, tracks.lifetimes), runs)
-    stretch = Lines(tracks.middles, lines.offsets).masses / lines.masses
+    stretch = lines.moved(tracks.middles).masses / lines.masses
     lifetimes = np.minimum(lifetimes, np.where(stretch > TORN, 1 / stretch, 1))
     lifetimes = np.where(shared, LASTING, lifetimes.clip(FADE, 1 - FADE))
     return replace(tracks, shared=shared, lifetimes=lifetimes)

@@ -68,6 +68,12 @@ class Lines:
         counts = np.concatenate([np.diff(part.offsets) for part in parts])
         return cls(np.concatenate([part.points for part in parts]), offsets_of(counts))
 
+    def moved(self, points: Floats) -> Lines:
+        """The same lines through other points."""
+        lines = Lines(points, self.offsets)
+        vars(lines).update(owners=self.owners, continues=self.continues, _spans=self._spans)
+        return lines
+
     def split(self) -> list[Floats]:
         return [self.points[start:stop] for start, stop in pairwise(self.offsets.tolist())]
 
@@ -84,6 +90,11 @@ class Lines:
         return mask
 
     @cached_property
+    def _spans(self) -> Ints:
+        """(2, P) the first and last point of each point's line."""
+        return self.ends.reshape(2, -1).take(self.owners, axis=1)
+
+    @cached_property
     def steps(self) -> Floats:
         """(P,) the distance to the next point on the same line."""
         return lengths(np.roll(self.points, -1, axis=0) - self.points) * self.continues
@@ -96,15 +107,15 @@ class Lines:
     def directions(self, reach: int = 1) -> Floats:
         """(P, 2) unit tangents, over `reach` points either way; zero on a dot."""
         index = np.arange(len(self.points))
-        behind = np.maximum(index - reach, self.offsets[self.owners])
-        ahead = np.minimum(index + reach, self.offsets[self.owners + 1] - 1)
+        behind = np.maximum(index - reach, self._spans[0])
+        ahead = np.minimum(index + reach, self._spans[1])
         chords = self.points.take(ahead, axis=0) - self.points.take(behind, axis=0)
         return chords / np.maximum(lengths(chords), 1e-9)[:, None]
 
     def window(self, reach: int, points: Ints | None = None) -> Ints:
         """(2 * reach + 1, P) each point's neighbours on its line, mirrored at the line's ends."""
         points = np.arange(len(self.points)) if points is None else points
-        first, last = self.offsets[self.owners[points]], self.offsets[self.owners[points] + 1] - 1
+        first, last = self._spans.take(points, axis=1)
         index = first + np.abs(points + np.arange(-reach, reach + 1)[:, None] - first)
         return np.clip(last - np.abs(last - index), first, last)
 
@@ -146,7 +157,15 @@ class Lines:
 
 
 def as_complex(points: Array) -> Array:
-    return points[..., 0] + 1j * points[..., 1]
+    numbers = np.empty(points.shape[:-1], np.result_type(points, 1j))
+    numbers.real, numbers.imag = points[..., 0], points[..., 1]
+    return numbers
+
+
+def bounds_of(points: Array) -> Floats:
+    """(2, D) the least and greatest of each coordinate. NumPy is slow across short rows."""
+    columns = np.ascontiguousarray(points.T)
+    return np.array([columns.min(axis=1), columns.max(axis=1)])
 
 
 def as_points(numbers: Array) -> Floats:

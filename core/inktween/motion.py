@@ -93,7 +93,7 @@ class Tracks:
         return self.knots[-1] - self.knots[0]
 
     def lines_at(self, t: float) -> Lines:
-        return Lines(self.at(t), self.lines.offsets)
+        return self.lines.moved(self.at(t))
 
     def at(self, t: float) -> Floats:
         """(P, 2) positions at time `t`."""
@@ -139,9 +139,7 @@ class Motion:
     def mapped(self, move: Callable[[Floats], Floats]) -> Motion:
         """The same motion in other coordinates; `move` takes and gives (..., 2) points."""
         first, last = (
-            replace(
-                own, lines=Lines(move(own.lines.points), own.lines.offsets), knots=move(own.knots)
-            )
+            replace(own, lines=own.lines.moved(move(own.lines.points)), knots=move(own.knots))
             for own in self.tracks
         )
         return Motion((first, last), replace(self.matches, ends=move(self.matches.ends)))

@@ -13,7 +13,7 @@ from scipy.spatial import cKDTree
 
 from inktween.arrays import Array, Floats, Ints, Mask
 from inktween.graph import JOIN_SLACK, LineGraph
-from inktween.lines import Lines, as_complex, lengths
+from inktween.lines import Lines, as_complex, bounds_of, lengths
 from inktween.motion import FADE, Pair, Tracks
 from inktween.pins import Pins
 from inktween.regions import trapped_ball
@@ -25,7 +25,7 @@ SURE = 0.8  # A region hides lines only if this much of its outline is in both k
 STEM = 3  # An end's motion is read this many points back, clear of the line that it touches.
 AHEAD = 6.0  # How far past a line's end to look for the region that it runs into.
 CORNERS = 64  # of a region's outline, at most
-_SHRINK, _MARGIN = 2, 32
+_SHRINK, _MARGIN = 3, 48
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,9 @@ class _Regions:
 
     @classmethod
     def of(cls, lines: Lines) -> _Regions:
-        corner = lines.points.min(axis=0) - _MARGIN
-        small = Lines((lines.points - corner) / _SHRINK, lines.offsets)
-        width, height = (small.points.max(axis=0) + _MARGIN / _SHRINK).astype(int)
+        corner, far = bounds_of(lines.points) + np.array([[-_MARGIN], [_MARGIN]])
+        small = lines.moved((lines.points - corner) / _SHRINK)
+        width, height = ((far - corner) / _SHRINK).astype(int)
         ink = np.zeros((height, width), np.uint8)
         x, y = small.subdivided(1.0)[0].points.astype(np.intp).T
         ink[y, x] = 1

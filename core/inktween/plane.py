@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from inktween.arrays import Floats
-from inktween.lines import PAGE
+from inktween.lines import PAGE, bounds_of
 
 FILLED = 0.86  # The keys' joint bounds take this share of the page.
 _AXIS_BIAS = np.diag([2e-6, 0, 1e-6])  # A dot or straight line has no plane: prefer the front view.
@@ -33,7 +33,7 @@ class Plane:
         right = np.cross(away, up) / np.linalg.norm(np.cross(away, up))
         axes = np.array([right, np.cross(away, right), away])
         local = np.concatenate(keys) @ axes.T
-        low, high = local.min(axis=0), local.max(axis=0)
+        low, high = bounds_of(local)
         scale = FILLED * PAGE / ((high - low)[:2].max() or 1)
         corner = np.append((low + high)[:2] / 2 - PAGE / 2 / scale, np.median(local[:, 2]))
         return cls(corner @ axes, axes, float(scale))

@@ -11,14 +11,18 @@ from inktween.lines import Lines
 
 def line_pixels(lines: Lines) -> Ints:
     """(N, 2) the (x, y) of every pixel that the lines run through, in reading order."""
-    pixels = np.rint(lines.subdivided(0.75)[0].points).astype(np.intp)
-    return pixels[one_per_cell(pixels, 1)]
+    return pixels_of(lines.subdivided(0.75)[0].points)
+
+
+def pixels_of(points: Floats) -> Ints:
+    pixels = np.rint(points).astype(np.intp)
+    return pixels.take(one_per_cell(pixels, 1), axis=0)
 
 
 def one_per_cell(points: Floats | Ints, size: float) -> Ints:
     """Indices of the first point in each occupied square of a grid, in reading order."""
-    cells = ((points - points.min(axis=0, initial=2**30)) // size).astype(np.int64)
-    return np.unique(cells[:, 1] << 32 | cells[:, 0], return_index=True)[1]
+    x, y = (((axis - axis.min(initial=2**30)) / size).astype(np.int64) for axis in points.T)
+    return np.unique(y << 32 | x, return_index=True)[1]
 
 
 def spread_out(points: Floats | Ints, count: int) -> Ints:

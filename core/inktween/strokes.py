@@ -15,7 +15,7 @@ from inktween.errors import InktweenError
 from inktween.fields import carry
 from inktween.fills import keep_fills_whole, lies_under_lines
 from inktween.keys import Key
-from inktween.lines import PAGE, Lines, lengths
+from inktween.lines import PAGE, Lines, bounds_of, lengths
 from inktween.motion import Matches, Motion
 from inktween.options import Options
 from inktween.paths import smoothed
@@ -91,7 +91,7 @@ def _deal(pins: Pins, groups: Sequence[_Group]) -> list[Pins]:
 
 def _matched(group: _Group, pins: Pins, options: Options) -> Motion:
     """The group's motion. One that is small on the page is enlarged, to be matched as finely."""
-    size = max(np.ptp(lines.points, axis=0).max() for lines in group.lines)
+    size = max(np.ptp(bounds_of(lines.points), axis=0).max() for lines in group.lines)
     zoom = 2 ** np.clip(np.floor(np.log2(PAGE / (size + 1))), 0, 3)  # A power of two is exact.
     first, last = (Lines(lines.points * zoom, lines.offsets) for lines in group.lines)
     motion = estimate_motion(first, last, pins.mapped(lambda p: p * zoom), options, group.marks)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from inktween.arrays import Floats
-from inktween.lines import lengths
+from inktween.lines import bounds_of, lengths
 
 CANVAS, EXTENT = 512, 448  # pixels: its side, and the part that the keys fill
 OVERLAP = 0.25  # Keys farther apart than this share of their size are slid together.
@@ -20,7 +20,7 @@ class Canvas:
 
     @classmethod
     def fit(cls, first: Floats, last: Floats) -> Canvas:
-        bounds = np.array([[points.min(axis=0), points.max(axis=0)] for points in (first, last)])
+        bounds = np.array([bounds_of(first), bounds_of(last)])
         size, apart = np.ptp(bounds, axis=1).max() + 1, np.diff(bounds.mean(axis=1), axis=0)[0]
         slides = np.outer([0, 1], apart) * (
             1 - OVERLAP * size / max(lengths(apart), OVERLAP * size)

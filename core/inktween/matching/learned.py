@@ -13,7 +13,7 @@ from inktween.motion import KNOTS, LASTING, Matches, progress
 from inktween.networks import runtime
 from inktween.pins import REJECTION, Pins
 from inktween.search import tree_of
-from inktween.sketch import line_pixels, spread_out
+from inktween.sketch import pixels_of, spread_out
 
 POINTS = 256  # for each key
 MOST_PINS = 64  # that the network is told of; later stages meet them all
@@ -52,7 +52,7 @@ def predict(first: Lines, last: Lines, pins: Pins, device: str) -> tuple[Sample,
     for side, lines in enumerate((first, last)):
         fitted = Lines(canvas.from_page(lines.points, side), lines.offsets)
         dots.append(fitted.subdivided(0.75)[0].points)
-        pixels = line_pixels(fitted)
+        pixels = pixels_of(dots[side])
         on_lines = dots[side][tree_of(dots[side]).query(pixels[spread_out(pixels, POINTS)])[1]]
         points.append(np.concatenate([on_lines, canvas.from_page(hints[:, side], side)]))
     known = np.zeros((2, len(points[0]), 3))
