@@ -12,6 +12,7 @@ import tomllib
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
+from platform import machine
 
 ROOT = Path(__file__).resolve().parent
 ADDON = ROOT / "blender_addon"
@@ -46,6 +47,11 @@ PLATFORMS = {
     "windows-x64": ["win_amd64"],
     "macos-arm64": ["macosx_13_0_arm64"],
 }
+HERE = {
+    "linux-x86_64": "linux-x64",
+    "win32-AMD64": "windows-x64",
+    "darwin-arm64": "macos-arm64",
+}.get(f"{sys.platform}-{machine()}")
 
 
 def _pip(*arguments: str | Path) -> None:
@@ -112,7 +118,7 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         wheel = build_wheel(Path(scratch))
-        for platform in args.platform:
+        for platform in sorted(args.platform, key=lambda name: name != HERE):  # yours first
             for python in args.python or (BLENDERS if platform == "linux-x64" else OFFICIAL):
                 path = build_zip(python, platform, wheel, args.out)
                 print(f"{path}  {path.stat().st_size / 1e6:.0f} MB")

@@ -2,7 +2,8 @@
 
     INKTWEEN_BLENDER=blender python -m benchmarks.window [SHOT.blend]
 
-The shot's active object is used, at its playhead; by default it is the demo's.
+Clicks and drags are timed on the shot's active object, at its playhead; by default the demo's.
+Then a key is pressed all through long runs on generated shots, and its longest wait is noted.
 """
 
 from __future__ import annotations
@@ -17,11 +18,12 @@ from pathlib import Path
 import build_addon
 from tests.window.launch import Blender
 
+WINDOW = (640, 480)  # Small, since software OpenGL takes about 150 ms to draw a large viewport.
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shot", nargs="?", type=Path)
-    parser.add_argument("--platform", choices=list(build_addon.PLATFORMS), default="linux-x64")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -31,12 +33,13 @@ def main() -> None:
             subprocess.run([sys.executable, "-m", "inktween", "demo", "-o", folder], check=True)
         wheel = build_addon.build_wheel(folder)
         blender = Blender(
-            folder, lambda py: build_addon.build_zip(py, args.platform, wheel, folder)
+            folder, lambda py: build_addon.build_zip(py, build_addon.HERE or "", wheel, folder)
         )
-        outcomes, log = blender.play(Path(__file__).with_name("window_scenario.py"))
+        outcomes, log = blender.play(Path(__file__).with_name("window_scenario.py"), WINDOW)
     if any(outcomes.values()) or not outcomes:
         raise SystemExit("\n".join([log, *outcomes.values()]))
-    print(*(line for line in log.splitlines() if line.startswith("|")), sep="\n")
+    rows = (line for line in log.splitlines() if line.startswith("|"))
+    print(*(row if row != "|" else "" for row in rows), sep="\n")
 
 
 if __name__ == "__main__":

@@ -25,7 +25,10 @@ CASES = [  # gaps, inbetweens in each, strokes, output
     (4, 23, 100, "raster"),
     (40, 5, 20, "raster"),
 ]
-slices: list[float] = []
+
+
+def heading(*cells: str) -> None:
+    print(f"|\n| {' | '.join(cells)} |\n{'|---' * len(cells)}|")
 
 
 def row(work: str, seconds: float) -> None:
@@ -156,7 +159,9 @@ def long_shot(gaps: int, inbetweens: int, strokes: int) -> Iterator[None]:
     yield from pen.pause(10)
 
 
-def waits(gaps: int, inbetweens: int, strokes: int, output: str) -> Iterator[None]:
+def waits(
+    slices: list[float], gaps: int, inbetweens: int, strokes: int, output: str
+) -> Iterator[None]:
     yield from long_shot(gaps, inbetweens, strokes)
     cells = []
     for operator in (bpy.ops.inktween.generate, bpy.ops.inktween.generate, bpy.ops.inktween.clear):
@@ -173,6 +178,7 @@ def waits(gaps: int, inbetweens: int, strokes: int, output: str) -> Iterator[Non
                 start = time.perf_counter()
                 bpy.ops.ed.undo_push()
                 pushed = time.perf_counter() - start
+            pen.region().tag_redraw()
             any_edit = pushed + (yield from longest_wait(lambda: False))
     case = f"{gaps} x {inbetweens}, {strokes} strokes, {output}"
     print(f"| {case} | {' | '.join(cells)} | {1000 * any_edit:.0f} |", flush=True)
@@ -180,6 +186,7 @@ def waits(gaps: int, inbetweens: int, strokes: int, output: str) -> Iterator[Non
 
 @pen.scenario
 def timings() -> Iterator[None]:
+    heading("Work", "Time")
     enable_again()
     bpy.ops.wm.open_mainfile(filepath="inktween_demo.blend", load_ui=False)
     yield from pen.pause(4)
@@ -199,14 +206,11 @@ def timings() -> Iterator[None]:
 @pen.scenario
 def input_during_runs() -> Iterator[None]:
     """In brackets: the longest stretch of the add-on's own code. The rest is Blender's."""
-    global slices
     slices = timed(pen.addon("ui.stepped").Stepped, "_advance")
     bpy.utils.register_class(Listener)
-    print(
-        "|\n| Longest wait of input, ms | Generate | Again | Clear | Any edit of the filled shot |"
-    )
+    heading("Longest wait of input, ms", "Generate", "Again", "Clear", "Any edit, afterwards")
     for case in CASES:
-        yield from waits(*case)
+        yield from waits(slices, *case)
 
 
 pen.PATIENCE = 300

@@ -13,7 +13,7 @@ from typing import Any
 
 import bpy
 from inktween.errors import InktweenError
-from inktween.files import about, replacing
+from inktween.files import about, replacing, writable_folder
 from inktween.worker import Pending, finish
 
 from . import engine, properties
@@ -46,6 +46,8 @@ def fill_file(
     With no target, only plan. `overrides` replace settings stored in the file, by their names.
     """
     filters = filters or Filters()
+    if target:
+        writable_folder(target.parent)
     with about(source):
         _open(source)
         settings = Settings.of(bpy.context.scene, **{**(overrides or {}), "scope": "RANGE"})
@@ -60,9 +62,6 @@ def fill_file(
             yield step
 
     if target:
-        with about(target.parent):  # An unwritable folder is found before the work, not after.
-            if not os.access(target.parent, os.W_OK):
-                raise InktweenError("is not a folder that can be written to")
         with about(source):
             for run in runs:
                 with closing(run):

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import bpy
-from inktween.worker import Pending, Worker, call_here
+from inktween.worker import Pending, Worker, call_here, preload
 
 _worker: Worker | None = None
 
@@ -24,6 +24,7 @@ def worker() -> Worker:
     if _worker is None or not _worker.alive or _worker.interpreter != interpreter():
         stop()
         _worker = Worker(interpreter())
+        _worker.call(preload, "inktween.jobs.filling")  # while the first job is being gathered
     return _worker
 
 

@@ -40,8 +40,7 @@ jobs:
       - name: Check style and types
         if: runner.os == 'Linux' && matrix.python == '3.11'
         run: |
-          python -m pip install torch --index-url https://download.pytorch.org/whl/cpu
-          python -m pip install -e ".[train]"
+          python -m pip install --no-cache-dir -e ".[train]" "${{ matrix.bpy }}"
           ruff check .
           ruff format --check .
           mypy

@@ -91,7 +91,7 @@ def fill_slots(
 
 def discard(materials: Iterable[bpy.types.Material | None]) -> None:
     """Remove those pictures that nothing uses."""
-    unused = {material for material in materials if material and not material.users}
+    unused = {each for each in materials if each and PICTURE in each and not each.users}
     images = (material.grease_pencil.fill_image for material in unused)
     if unused:
         bpy.data.batch_remove([*unused, *(x for x in images if x and x.users == 1)])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -50,15 +50,20 @@ class Store:
         The generated frames are many, and are searched only if a key is found nowhere else.
         """
         anchors = [anchor for entry in self._entries for anchor in entry.anchors]
-        noted, missing = {anchor.frame for anchor in anchors}, {anchor.tag for anchor in anchors}
+        noted, wanted = {anchor.frame for anchor in anchors}, {anchor.tag for anchor in anchors}
         tagged = defaultdict(list)
-        for likely in (True, False):
-            for timeline in self._timelines if likely or missing else ():
-                for number, generated in zip(timeline.numbers, timeline.is_generated, strict=True):
-                    if likely == (number in noted or not generated):
-                        for tag in marks.tags(timeline.source(number)):
-                            tagged[timeline.name, tag].append(number)
-            missing -= {tag for _, tag in tagged}
+
+        def search(timeline: Timeline, numbers: Iterable[int]) -> None:
+            for number in numbers:
+                for tag in marks.tags(timeline.source(number)):
+                    tagged[timeline.name, tag].append(number)
+
+        generated = {timeline: set(timeline.typed(generated=True)) for timeline in self._timelines}
+        for timeline, numbers in generated.items():
+            search(timeline, [*timeline.typed(generated=False), *numbers & noted])
+        if wanted - {tag for _, tag in tagged}:
+            for timeline, numbers in generated.items():
+                search(timeline, numbers - noted)
         return tagged
 
     def _key(self, timeline: Timeline, anchor: Any) -> int | None:
@@ -66,7 +71,8 @@ class Store:
             moved_by = abs(frame - anchor.frame)
             return moved_by > 0, timeline.digest(frame) != anchor.digest, moved_by
 
-        return min(self._tagged.get((timeline.name, anchor.tag), ()), key=unlikeness, default=None)
+        frames = self._tagged.get((timeline.name, anchor.tag), ())
+        return frames[0] if len(frames) == 1 else min(frames, key=unlikeness, default=None)
 
     @cached_property
     def homes(self) -> list[Home]:

@@ -10,7 +10,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 
 import bpy
 import numpy as np
@@ -132,14 +131,17 @@ class Timeline:
     def numbers(self) -> list[int]:
         return self._of_frames("frame_number", np.int32).tolist()
 
-    @cached_property
-    def selected(self) -> list[int]:
-        return list(compress(self.numbers, self._of_frames("select", bool)))
+    def _numbers_where(self, chosen: Array) -> list[int]:
+        return self._of_frames("frame_number", np.int32)[chosen].tolist()
 
     @cached_property
-    def is_generated(self) -> list[bool]:
-        """For each of `numbers`, whether its keyframe type is Generated."""
-        return (self._of_frames("keyframe_type", np.int32) == GENERATED).tolist()
+    def selected(self) -> list[int]:
+        return self._numbers_where(self._of_frames("select", bool))
+
+    def typed(self, generated: bool) -> list[int]:
+        """The frames that now have the keyframe type Generated, or else any other."""
+        types = self._of_frames("keyframe_type", np.int32)
+        return self._numbers_where((types == GENERATED) == generated)
 
     def frame(self, number: int) -> bpy.types.GreasePencilFrame | None:
         """None at the end of a hold."""

@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from ..shots.gaps import Gap, Shot
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def active_pencil(context: Context) -> bpy.types.Object | None:
     obj = getattr(context, "active_object", None) or context.view_layer.objects.active
     return obj if obj and obj.type == "GREASEPENCIL" else None
@@ -33,6 +37,16 @@ def redraw_sidebars() -> None:
                     region.tag_redraw()
 
 
+def start_timer(timer: Callable[[], float | None]) -> None:
+    if not bpy.app.timers.is_registered(timer):
+        bpy.app.timers.register(timer, persistent=True)
+
+
+def stop_timer(timer: Callable[[], float | None]) -> None:
+    if bpy.app.timers.is_registered(timer):
+        bpy.app.timers.unregister(timer)
+
+
 def show_pictures() -> None:
     """Solid shading draws a picture as a blank card, unless it is told to use textures."""
     for window in bpy.context.window_manager.windows:
@@ -42,10 +56,12 @@ def show_pictures() -> None:
 
 
 def artist_is_busy() -> bool:
-    """Whether a stroke or a transform is under way, and holds on to the drawings."""
+    """Whether a brush stroke or a transform is under way, and holds on to the drawings."""
     windows = bpy.context.window_manager.windows
     names = (operator.bl_idname for window in windows for operator in window.modal_operators)
-    return any(name.startswith(("GREASE_PENCIL_", "TRANSFORM_", "ACTION_")) for name in names)
+    return any(
+        name.startswith(("GREASE_PENCIL_", "PAINT_", "TRANSFORM_", "ACTION_")) for name in names
+    )
 
 
 def show_keys(context: Context, keys: Sequence[tuple[str, str]] | None, text: str = "") -> None:

@@ -5,14 +5,13 @@ from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import bpy
-from bpy.types import Context, Menu, Panel, UILayout, UIList
+from bpy.types import Context, Menu, Panel, UILayout
 from inktween.errors import InktweenError
 from inktween.options import Options
 from inktween.timing import CHARTS
 
-from . import match_points, watch
-from .base import active_pencil
-from .generate import counted
+from . import gap_list, match_points, watch
+from .base import active_pencil, counted
 
 if TYPE_CHECKING:
     from ..shots.gaps import Gap
@@ -88,7 +87,8 @@ class INKTWEEN_PT_main(Sidebar, Panel):
         if active_pencil(context) is None:
             _note(layout, context, "Select a Grease Pencil object", "INFO")
             return
-        watch.keep_fresh(context)
+        watch.get_ready()
+        gap_list.keep_fresh(context)
         row = layout.row(align=True)
         row.scale_y = 1.5
         if watch.progress:
@@ -170,25 +170,6 @@ class INKTWEEN_PT_pins(Section, Panel):
         layout.operator("inktween.remove_pins", icon="X")
 
 
-class INKTWEEN_UL_gaps(UIList):
-    def draw_item(
-        self,
-        context: Context,
-        layout: UILayout,
-        data: Any,
-        row: Any,
-        icon: int,
-        active_data: Any,
-        active_property: str,
-    ) -> None:
-        made = "KEYTYPE_GENERATED_VEC" if row.generated else "HANDLETYPE_FREE_VEC"
-        split = layout.split(factor=0.75)
-        text = f"{row.first} to {row.last}  {row.name}"
-        split.label(text=text, icon="FILE_REFRESH" if row.outdated else made, translate=False)
-        if row.generated:
-            split.progress(factor=row.confidence, text=f"{row.confidence:.0%}")
-
-
 class INKTWEEN_PT_gaps(Section, Panel):
     bl_label = "Gaps"
 
@@ -214,6 +195,7 @@ class INKTWEEN_MT_menu(Menu):
     bl_description = "Draw the inbetweens between keys"
 
     def draw(self, context: Context) -> None:
+        watch.get_ready()
         self.layout.operator_context = "INVOKE_DEFAULT"
         for name in ("generate", "update", "breakdown", "clear"):
             self.layout.operator(f"inktween.{name}")
@@ -241,7 +223,6 @@ CLASSES = (
     INKTWEEN_PT_main,
     INKTWEEN_PT_timing,
     INKTWEEN_PT_pins,
-    INKTWEEN_UL_gaps,
     INKTWEEN_PT_gaps,
     INKTWEEN_PT_method,
     INKTWEEN_MT_menu,

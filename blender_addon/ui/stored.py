@@ -8,8 +8,7 @@ from bpy.types import Context, Operator
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from . import watch
-from .base import PencilOperator, redraw, reporting
-from .generate import counted
+from .base import PencilOperator, counted, redraw, reporting
 
 
 def _edited() -> set[str]:
@@ -89,29 +88,9 @@ class INKTWEEN_OT_import_pins(PencilOperator, ImportHelper, Operator):
         return _edited()
 
 
-class INKTWEEN_OT_weakest(PencilOperator, Operator):
-    """Go to the generated gap with the lowest confidence"""
-
-    bl_idname = "inktween.weakest"
-    bl_label = "Jump to Weakest"
-
-    @reporting
-    def execute(self, context: Context) -> set[str]:
-        from ..shots.planning import survey
-
-        made = [s for s in survey(self.shot(context)) if s.task.gap and s.confidence is not None]
-        if not made:
-            self.report({"INFO"}, "No gap has been generated yet")
-            return {"CANCELLED"}
-        weakest = min(made, key=lambda state: state.confidence or 0)
-        watch.show_gap(context, weakest.task.layers[-1].name, *weakest.bounds)
-        return {"FINISHED"}
-
-
 CLASSES = (
     INKTWEEN_OT_own_timing,
     INKTWEEN_OT_remove_pins,
     INKTWEEN_OT_export_pins,
     INKTWEEN_OT_import_pins,
-    INKTWEEN_OT_weakest,
 )

@@ -1,4 +1,4 @@
-"""What the panels show of the active object, kept up to date without holding up the window."""
+"""What the interface knows of the session: changes to the file, the gap in view, and the run."""
 
 import contextlib
 import time
@@ -6,29 +6,22 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import bpy
-from bpy.props import BoolProperty, CollectionProperty, FloatProperty, IntProperty, StringProperty
-from bpy.types import Context, PropertyGroup
+from bpy.types import Context
 from inktween.errors import InktweenError
 
 from .. import engine
-from .base import active_pencil, artist_is_busy, redraw_sidebars
+from .base import active_pencil, start_timer, stop_timer
 
 if TYPE_CHECKING:
     from ..shots.gaps import Gap, Shot
-    from ..shots.planning import State
-
-SETTLE = 0.25  # Seconds without a change before the gaps are surveyed again.
-SLICE = 0.008
 
 progress: tuple[int, int] | None = None  # gaps done and in all, during a run
 breakdown_factor: float | None = None  # while one is being chosen
 version = 0  # counts changes to the file
+changed_at = 0.0
 
-_changed_at = 0.0
 _working = False
 _view: tuple[tuple[int, ...], "Shot"] | None = None
-_surveyed: tuple[int, ...] | None = None
-_survey: Iterator[None] | None = None
 
 
 def progress_text() -> str:
@@ -39,8 +32,8 @@ def progress_text() -> str:
 
 
 def changed() -> None:
-    global version, _changed_at
-    version, _changed_at = version + 1, time.monotonic()
+    global version, changed_at
+    version, changed_at = version + 1, time.monotonic()
 
 
 @bpy.app.handlers.persistent
@@ -68,12 +61,12 @@ def own_work() -> Iterator[None]:
         _working = False
 
 
-def _state_of(context: Context) -> tuple[int, ...]:
+def state_of(context: Context) -> tuple[int, ...]:
     obj = active_pencil(context)
     return version, context.scene.session_uid, obj.session_uid if obj else 0
 
 
-def _shot(context: Context) -> "Shot":
+def shot(context: Context) -> "Shot":
     from ..shots.gaps import Shot
     from ..shots.settings import Settings
 
@@ -87,8 +80,8 @@ def gap_in_view(context: Context) -> "Gap | None":
     global _view
     if active_pencil(context) is None:
         return None
-    if _view is None or _view[0] != _state_of(context):
-        _view = _state_of(context), _shot(context)
+    if _view is None or _view[0] != state_of(context):
+        _view = state_of(context), shot(context)
     try:
         _view[1].store.homes  # noqa: B018  What is stored is read here, so that it fails here.
         return planning.gap_in_view(_view[1], context.scene.frame_current)
@@ -97,83 +90,20 @@ def gap_in_view(context: Context) -> "Gap | None":
         raise
 
 
-def _jump(manager: bpy.types.WindowManager, context: Context) -> None:
-    if 0 <= manager.inktween_row < len(manager.inktween_rows):
-        row = manager.inktween_rows[manager.inktween_row]
-        show_gap(context, row.layer, row.first, row.last)
-
-
-def show_gap(context: Context, layer: str, first: int, last: int) -> None:
-    context.scene.frame_set((first + last) // 2)
-    if (obj := active_pencil(context)) and layer in obj.data.layers:
-        obj.data.layers.active = obj.data.layers[layer]
-
-
-class InktweenRow(PropertyGroup):
-    """A line of the list of gaps. Its name is that of its layers."""
-
-    layer: StringProperty()
-    first: IntProperty()
-    last: IntProperty()
-    confidence: FloatProperty()
-    generated: BoolProperty()
-    outdated: BoolProperty()
-
-
-def _list(states: "list[State]") -> None:
-    rows = bpy.context.window_manager.inktween_rows
-    rows.clear()
-    for state in sorted(states, key=lambda state: state.bounds):
-        row = rows.add()
-        row.name = ", ".join(layer.name for layer in state.task.layers[::-1])
-        row.layer, (row.first, row.last) = state.task.layers[-1].name, state.bounds
-        row.generated, row.confidence = state.confidence is not None, state.confidence or 0
-        row.outdated = state.outdated
-    redraw_sidebars()
-
-
-def _surveying(context: Context) -> Iterator[None]:
-    from ..shots.planning import EVER, survey
-
-    states = []
-    try:
-        if active_pencil(context):
-            shot = _shot(context)
-            yield from shot.read_ahead(*EVER)
-            for state in survey(shot):
-                if state.task.gap or state.outdated:
-                    states.append(state)
-                yield
-    except InktweenError:
-        states = []  # The panel itself says what is wrong.
-    _list(states)
-
-
-def _tick() -> float | None:
-    global _survey, _surveyed
-    if progress or artist_is_busy() or time.monotonic() < _changed_at + SETTLE:
-        return SETTLE / 2
-    if _surveyed != _state_of(bpy.context):
-        _surveyed, _survey = _state_of(bpy.context), _surveying(bpy.context)
-    deadline = time.perf_counter() + SLICE
-    return next((SLICE for _ in _survey or () if time.perf_counter() > deadline), None)
-
-
 def _warm_up() -> None:
-    from inktween import jobs
-
-    from ..shots.settings import Settings
-
     with contextlib.suppress(InktweenError):  # The first run reports it.
-        engine.worker().call(jobs.warm_up, Settings.of(bpy.context.scene).options)
+        worker = engine.worker()
+        from inktween import jobs
+
+        from ..shots.settings import Settings
+
+        worker.call(jobs.warm_up, Settings.of(bpy.context.scene).options)
 
 
-def keep_fresh(context: Context) -> None:
-    """Called while the panel is drawn, so that a hidden panel costs nothing."""
-    wanted = {_warm_up: not engine.is_started(), _tick: _surveyed != _state_of(context)}
-    for timer, needed in wanted.items():
-        if needed and not bpy.app.timers.is_registered(timer):
-            bpy.app.timers.register(timer, persistent=True)
+def get_ready() -> None:
+    """Called while the panel or the menu is drawn, since a click is likely to follow."""
+    if not engine.is_started():
+        start_timer(_warm_up)
 
 
 def _handlers() -> tuple[list[Any], ...]:
@@ -187,11 +117,6 @@ def _handlers() -> tuple[list[Any], ...]:
 
 
 def register() -> None:
-    bpy.utils.register_class(InktweenRow)
-    bpy.types.WindowManager.inktween_rows = CollectionProperty(type=InktweenRow)
-    bpy.types.WindowManager.inktween_row = IntProperty(
-        name="Gap", description="Click a gap to go to it", default=-1, update=_jump
-    )
     for handlers in _handlers():
         handlers.append(_notice)
 
@@ -199,7 +124,4 @@ def register() -> None:
 def unregister() -> None:
     for handlers in _handlers():
         handlers.remove(_notice)
-    for timer in filter(bpy.app.timers.is_registered, (_tick, _warm_up)):
-        bpy.app.timers.unregister(timer)
-    del bpy.types.WindowManager.inktween_rows, bpy.types.WindowManager.inktween_row
-    bpy.utils.unregister_class(InktweenRow)
+    stop_timer(_warm_up)

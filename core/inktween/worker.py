@@ -37,6 +37,10 @@ def call_here(function: Callable[..., T], *arguments: Any) -> Pending[T]:
     return function(*arguments)
 
 
+def preload(module: str) -> None:
+    importlib.import_module(module)
+
+
 def finish(work: Pending[T]) -> T:
     """Take all the steps now."""
     while True:

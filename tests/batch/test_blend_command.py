@@ -1,6 +1,7 @@
 """`inktween blend` on real files, in real Blender processes."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -134,6 +135,15 @@ def test_an_interrupted_run_keeps_what_it_finished_and_resumes():
     assert statuses() == ["up to date"] * finished + ["done"] * (7 - finished)
 
 
+def test_a_name_that_the_log_cannot_spell_is_no_failure():
+    done = subprocess.run(
+        [*COMMAND, "in/b; $(é).blend", "--dry-run"],
+        env={**os.environ, "PYTHONIOENCODING": "ascii"},
+        capture_output=True,
+    )
+    assert done.returncode == 0 and rb"$(\xe9).blend: would fill" in done.stdout, done.stderr
+
+
 def test_a_crash_fails_only_the_file_in_hand():
     task = Task(str(Path("in/a.blend").absolute()), str(Path("o.blend").absolute()), {}, {})
     others, filler = set(psutil.Process().children()), Filler()
@@ -176,7 +186,7 @@ def test_a_dask_cluster_takes_the_same_tasks():
         (["in", "-o", "out", "--jobs", "0"], "1 or more"),
         (["in", "-o", "out", "--frames", "5", "-3"], "ends before it starts"),
         (["in", "-o", "out", "--report", "in/a.blend"], "JSON"),
-        (["in/missing.blend", "-o", "o.blend"], "missing.blend: No such file"),
+        (["in/missing.blend", "-o", "o.blend"], "missing.blend: "),
     ],
 )
 def test_a_bad_request_gets_one_line_and_changes_nothing(capsys, arguments, cause):

@@ -82,6 +82,16 @@ def test_pins_still_steer_around_a_corrected_inbetween(crossed):
     assert inside.pinned(2) == CROSSED
 
 
+def test_pins_follow_a_corrected_inbetween_that_is_moved():
+    add_object(Lines=shots.sliding([1, 5]))
+    generate()
+    shots.nudge(3, (0, 10))
+    inside.pin(2, ((200, 500), (220, 510)))
+    bpy.ops.inktween.clear(scope="RANGE")
+    shots.layer().frames.move(3, 4)
+    assert inside.pinned(2) == [[[200, 500], [220, 510]]]
+
+
 def test_undo_and_redo(crossed):
     for _ in range(2):
         bpy.ops.ed.undo_push()

@@ -147,8 +147,8 @@ def test_image_keys_obey_pins_from_across_a_breakdown(tmp_path):
     generate()
     lift = shots.in_pixels(pins.middles[0])
     image = bpy.data.images["wave 2"]
-    alpha = np.reshape(image.pixels[:], (*image.size[::-1], 4))[::-1, :, 3]
-    assert lift[1] < 375
+    alpha = np.reshape(image.pixels[:], (SIZE, SIZE, 4))[::-1, :, 3]
+    assert np.linalg.norm(lift - (240, 400)) > 30  # Its path is still bent.
     assert np.linalg.norm(np.argwhere(alpha > 0.5)[:, ::-1] * 2 - lift, axis=1).min() < 4
 
 

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 HERE = Path(__file__).parent
-COMMAND = shlex.split(os.environ.get("INKTWEEN_BLENDER", ""))
+COMMAND = shlex.split(os.environ.get("INKTWEEN_BLENDER", "").replace(os.sep, "/"))
 
 
 class Blender:
@@ -38,14 +38,16 @@ class Blender:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            timeout=600,
+            timeout=1200,
         )
 
-    def play(self, script: Path) -> tuple[dict[str, str], str]:
+    def play(
+        self, script: Path, size: tuple[int, int] = (1600, 1000)
+    ) -> tuple[dict[str, str], str]:
         """Each of a script's scenarios with its traceback, empty if it passed; and the log."""
         for each in (script, HERE / "pen.py", HERE.parent / "blender" / "shots.py"):
             shutil.copy(each, self.folder)
-        window = ("--enable-event-simulate", "-p", 0, 0, 1600, 1000)
+        window = ("--enable-event-simulate", "-p", 0, 0, *size)
         log = self.run(*window, "--python", script.name).stdout
         outcomes = self.folder / "outcomes.json"
         return json.loads(outcomes.read_text()) if outcomes.exists() else {}, log

@@ -108,6 +108,8 @@ def escape_and_a_dying_worker_write_nothing():
 @scenario
 def the_artist_works_until_a_run_lands_and_one_undo_reverts_it():
     yield from new_shot(shots.sliding([1, 13], (5, 0)), "PAINT_GREASE_PENCIL")
+    bpy.context.view_layer.objects.active.vertex_groups.new(name="Arm")
+    shots.drawing(1).set_vertex_weights("Arm", [0, 1], [0.5, 0.5])
     for key in range(25, 200, 12):
         source = shots.drawing(key - 24)
         shots.layer().frames.new(key).drawing = source
@@ -126,6 +128,10 @@ def the_artist_works_until_a_run_lands_and_one_undo_reverts_it():
     assert near(shots.travelled(182, 181, 193), 0.5, 0.005)
     yield from undo()
     assert shots.snapshot() == corrected
+    with pen.in_viewport():
+        bpy.ops.inktween.weakest("INVOKE_DEFAULT")
+    yield from idle()
+    assert bpy.context.scene.frame_current != 3
 
 
 @scenario

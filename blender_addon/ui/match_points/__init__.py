@@ -7,7 +7,7 @@ from bpy.props import BoolProperty
 from bpy.types import Context, Event, Operator, UILayout, WorkSpaceTool
 
 from .. import watch
-from ..base import PencilOperator, redraw, reporting, show_keys
+from ..base import PencilOperator, redraw, redraw_sidebars, reporting, show_keys, start_timer
 
 TOOL = "inktween.match_points_tool"
 MODES = ("OBJECT", "PAINT_GREASE_PENCIL")  # In Edit mode, undo would not restore the pins.
@@ -52,6 +52,7 @@ class INKTWEEN_OT_match_points(PencilOperator, Operator):
     bl_options = set()  # noqa: RUF012
 
     def execute(self, context: Context) -> set[str]:
+        redraw_sidebars()  # Its button shows whether the tool is in use.
         if context.mode not in MODES:
             bpy.ops.object.mode_set("EXEC_DEFAULT", True, mode="OBJECT")
         elif is_active(context):
@@ -248,8 +249,7 @@ def _draw() -> None:
         from .overlay import draw
 
         draw(_view(), bpy.context)
-        if not bpy.app.timers.is_registered(_attend):
-            bpy.app.timers.register(_attend, persistent=True)
+        start_timer(_attend)
 
 
 def _attend() -> float | None:

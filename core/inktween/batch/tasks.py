@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from inktween.errors import InktweenError
-from inktween.files import about, writable_folder
+from inktween.files import about
 from inktween.host import addon_module
 
 Progress = Callable[[int, int], None]  # gaps done, and gaps in the file
@@ -39,8 +39,6 @@ def perform(task: Task, progress: Progress) -> Outcome:
     start = time.perf_counter()
     try:
         batch, target = addon_module("batch"), None if task.target is None else Path(task.target)
-        if target:
-            writable_folder(target.parent)
         filters = batch.Filters(**task.filters)
         records = batch.fill_file(Path(task.source), target, task.overrides, filters, progress)
     except InktweenError as error:

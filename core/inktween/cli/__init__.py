@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import io
 import pkgutil
 import sys
 from collections.abc import Collection, Sequence
@@ -12,8 +13,7 @@ from dataclasses import fields
 from inktween.errors import InktweenError
 from inktween.options import Options
 
-FAILED = 1  # argparse gives 2 for a wrong command line
-INTERRUPTED = 130
+FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
 
 def add_options(parser: argparse.ArgumentParser, without: Collection[str] = ()) -> None:
@@ -47,7 +47,7 @@ def command_names() -> list[str]:
     return [module.name for module in pkgutil.iter_modules(__path__)]
 
 
-def report(error: Exception | str) -> None:
+def _report(error: Exception | str) -> None:
     print(f"inktween: {error}", file=sys.stderr)
 
 
@@ -59,12 +59,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
     for name in command_names():
         importlib.import_module(f"{__name__}.{name}").add_command(commands)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if not arguments:
+        parser.exit(WRONG_USAGE, parser.format_help())
     args = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A log's encoding may lack a file name's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return args.run(args) or 0
     except (InktweenError, OSError) as error:
-        report(error)
+        _report(error)
         return FAILED
     except KeyboardInterrupt:
-        report("interrupted")
+        _report("interrupted")
         return INTERRUPTED

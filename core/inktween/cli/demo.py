@@ -44,7 +44,6 @@ def run(args: argparse.Namespace) -> None:
     from inktween.raster.files import write_gif
 
     batch, example = addon_module("batch"), addon_module("example")
-    args.out.mkdir(parents=True, exist_ok=True)
     blend = _free_name(args.out)
     with (
         tempfile.TemporaryDirectory() as folder,
