@@ -63,9 +63,15 @@ def measure(case: Case, folder: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=sorted({case.interface for case in CASES}))
+    parser.add_argument("--clips", type=Path, help="the judge's clips, to time those too")
     args = parser.parse_args()
     baseline = "from benchmarks.devices import baseline_seconds as b; print('timed', b('cpu', 2))"
-    print(f"Baseline, five 720 px frames: {_timed(sys.executable, '-c', baseline)[2][0]:.1f} s\n")
+    (paper,) = _timed(sys.executable, "-c", baseline)[2]
+    print(f"Baseline, five 720 px frames: {paper:.1f} s\n")
+    if args.clips:
+        times = _timed(sys.executable, "-m", "benchmarks.clips", args.clips)[2]
+        for output, (median, worst) in (("Strokes", times[:2]), ("Images", times[2:])):
+            print(f"{output}: median {median:.3f} s, {paper / median:.0f} x; worst {worst:.3f} s\n")
     print("| Interface | Case | Cold, s | Warm, s | Further inbetween, ms | Peak MB |")
     print("|---|---|---|---|---|---|")
     for case in CASES:

@@ -59,9 +59,12 @@ def key_lines(strokes: int, key: int) -> Lines:
 
 
 def key_drawing(strokes: int, key: int) -> Drawing:
-    lines = key_lines(strokes, key)
+    return as_drawing(key_lines(strokes, key))
+
+
+def as_drawing(lines: Lines) -> Drawing:
     positions = np.insert((lines.points - PAGE / 2) * (0.008, -0.008), 1, 0, axis=1)
-    black = np.tile([0, 0, 0, 1.0], (strokes, 1))
+    black = np.tile([0, 0, 0, 1.0], (len(lines.offsets) - 1, 1))
     points = {"radius": np.full(len(positions), 0.008, np.float32)}
     return Drawing(positions.astype(np.float32), lines.offsets, points, {}, black, 0 * black)
 
@@ -112,12 +115,12 @@ def _in_python(case: Case, folder: Path) -> Fill:
         np.linspace(0, 1, case.inbetweens + 2),
     )
 
+    drawings = [[key_drawing(case.strokes, key)] for key in range(3)]
+
     def strokes(key: int) -> Callable[[], object]:
         from inktween.strokes import StrokeGap
 
-        gap = StrokeGap(
-            [key_drawing(case.strokes, key)], [key_drawing(case.strokes, key + 1)], None, options
-        )
+        gap = StrokeGap(drawings[key], drawings[key + 1], None, options)
         for t in times[1:-1]:
             gap.at(t)
         return lambda: gap.at(0.45)
