@@ -16,11 +16,10 @@ from scipy.special import expit
 from scipy.stats import wasserstein_distance
 
 from inktween.arrays import Array, Floats, Mask
-from inktween.raster.pixels import has_alpha, premultiplied
+from inktween.raster.pixels import BODY, components, has_alpha, premultiplied
 from inktween.raster.skeleton import thin
 
 EFFECTIVE = 0.05  # The paper counts every pixel darker than 0.95 as line.
-BODY = 0.37  # More ink than this is the body of a line, for centre lines and pieces.
 SCALES = {"CD": 1e5, "WCD": 1e4, "EMD": 1e3, "PSNR": 1.0, "SSIM": 1.0, "IE": 1e2}
 
 
@@ -109,6 +108,6 @@ def line_scores(result: Floats, truth: Floats) -> dict[str, float]:
     bodies = result > BODY, truth > BODY
     ours, true = (thin(body)[0] if body.any() else np.zeros((1, 2)) for body in bodies)
     error = (cKDTree(true).query(ours)[0].mean() + cKDTree(ours).query(true)[0].mean()) / 2
-    pieces, true_pieces = (cv2.connectedComponents(body.view(np.uint8))[0] for body in bodies)
+    pieces, true_pieces = (components(body)[0] for body in bodies)
     ink = abs(result.sum() - truth.sum()) / max(truth.sum(), 1)
     return {"error": float(error), "ink": float(ink), "pieces": float(pieces - true_pieces)}

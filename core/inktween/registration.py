@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from inktween.arrays import Array, Floats
-from inktween.metrics import BODY
+from inktween.raster.pixels import BODY, blurred
 
 # Each round: how far lines attract each other, and how smooth the flow is kept.
 ROUNDS = ((15.0, 8.0), (5.0, 5.0))
@@ -15,10 +15,6 @@ ROUNDS = ((15.0, 8.0), (5.0, 5.0))
 def distance_to(ink: Floats) -> Array:
     """(H, W) each pixel's distance from the body of a line."""
     return cv2.distanceTransform((ink <= BODY).view(np.uint8), cv2.DIST_L2, 3)
-
-
-def blurred(image: Array, sigma: float) -> Array:
-    return cv2.GaussianBlur(image.astype(np.float32), (0, 0), sigma)
 
 
 def registered(ink: Floats, fixed: Floats) -> tuple[Floats, Floats]:

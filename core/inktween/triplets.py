@@ -14,9 +14,8 @@ import numpy as np
 
 from inktween.arrays import Array, Floats
 from inktween.errors import InktweenError
-from inktween.metrics import BODY
 from inktween.raster.keys import separate
-from inktween.raster.pixels import premultiplied, resized, shrunk
+from inktween.raster.pixels import BODY, premultiplied, resized, shrunk
 from inktween.registration import distance_to, registered
 from inktween.sketch import rasterize
 

@@ -90,6 +90,15 @@ def test_traced_lines_are_few_and_keep_their_place_and_width(model):
     assert len(traced.positions) <= 1.5 * len(strokes.positions)
 
 
+def test_lines_that_touch_are_traced_as_two_of_the_pens_width():
+    line = np.linspace((100.0, 300), (600, 340), 20)
+    key = [drawing([line, np.add(line, (0, 3))], width=4)]
+    (traced,) = frames_of(traced_frames, key, key)[1]
+    assert figures.distance(strokes_of(traced), strokes_of(key[0])) < 0.3
+    assert traced.stroke_count == 2
+    assert traced.point_values("radius") == pytest.approx(2 * UNIT, rel=0.2)
+
+
 def test_tracing_keeps_materials_fills_and_their_order():
     def key(t):
         paint = drawing([leaf(t)], line=CLEAR, fill=RED, material_index=[0])

@@ -44,6 +44,14 @@ def test_runs_repeat_and_leave_their_input_alone():
     assert np.array_equal(between(KEYS[0], KEYS[0]), KEYS[0])
 
 
+def test_frames_are_the_same_on_threads_and_in_any_company(monkeypatch):
+    times = np.linspace(0.9, 0.1, 10)
+    monkeypatch.setenv("OMP_NUM_THREADS", "4")
+    together = inktween.inbetween(*KEYS, times)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert np.array_equal(together[::3], inktween.inbetween(*KEYS, times[::3]))
+
+
 def test_line_weight_changes_gradually():
     first, last = (on_white(ink([leaf(t)], 2 + 4 * t)) for t in (0, 1))
     for t in (0.3, 0.7):

@@ -5,6 +5,7 @@ from inktween.lines import Lines
 from inktween.raster.keys import separate
 from inktween.raster.pixels import premultiplied
 from inktween.raster.ribbon import Ribbon
+from inktween.raster.sparse import in_strips
 from inktween.raster.trace import centre_lines
 from raster.pictures import BLACK, WHITE, ink, inside, laid, leaf, on_white, stored
 
@@ -64,6 +65,16 @@ def test_layers_give_the_picture_back():
     rebuilt = base * (1 - key.ink[..., None]) + key.colors
     assert np.abs(rebuilt - premultiplied(window.of(picture))).max() < 0.015
     assert base.max(axis=2).min() > 0.4, "no black is left among the flats"
+
+
+@pytest.mark.parametrize("turn", [0, np.pi / 2, 0.7, 2.9])
+def test_a_strip_has_exactly_the_pixels_of_its_rectangle(turn):
+    start, heading = np.complex64([12.3 + 8.6j]), np.complex64([np.exp(1j * turn)])
+    ((_, pixels, _),) = in_strips(start, heading, np.float32([20]), np.float32([4.2]), (25, 30))
+    y, x = np.indices((25, 30))
+    local = (x + 1j * y - start) / heading
+    inside = (np.abs(local.real - 10) <= 10.01) & (np.abs(local.imag) <= 4.2)
+    assert pixels.tolist() == np.flatnonzero(inside).tolist()
 
 
 def test_ink_keeps_its_weight_on_a_stretched_line():

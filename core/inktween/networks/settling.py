@@ -8,8 +8,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from inktween.arrays import Array, Floats, Ints, Mask
-from inktween.metrics import BODY
+from inktween.arrays import Floats, Ints, Mask
+from inktween.raster.pixels import BODY, components
 
 NEAR_KEY = 0.12  # Within this share of the gap from a key, a network's changes die away.
 FADED = 0.85  # A line with less than this share of its darkness is being rubbed out,
@@ -33,7 +33,7 @@ def settled(frame: Floats, drafts: Sequence[Draft], elapsed: float) -> Floats:
     changes = [ink != frame[place] for (place, _), ink in zip(drafts, inks, strict=True)]
     for (place, _), ink, changed in zip(drafts, inks, changes, strict=True):
         np.copyto(whole[place], ink, where=changed)
-    pieces = _labels(whole > BODY)  # Whether a change parts a line is no local matter.
+    pieces = components(whole > BODY)[1]  # Whether a change parts a line is no local matter.
     for (place, _), ink, changed in zip(drafts, inks, changes, strict=True):
         _rejoin(frame[place], ink, pieces[place])
         np.copyto(whole[place], ink, where=changed)
@@ -60,11 +60,7 @@ def _patches(mask: Mask) -> tuple[Ints, Ints]:
     """The flat index of each pixel in or beside the mask, and the connected patch that it is in."""
     grown = cv2.dilate(mask.view(np.uint8), _BESIDE)
     index = np.flatnonzero(grown.view(bool))
-    return index, _labels(grown).take(index)
-
-
-def _labels(mask: Array) -> Array:
-    return cv2.connectedComponents(mask.view(np.uint8))[1]
+    return index, components(grown.view(bool))[1].take(index)
 
 
 def _rejoin(frame: Floats, ink: Floats, pieces: Ints) -> None:

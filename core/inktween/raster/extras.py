@@ -47,6 +47,7 @@ ATTACHED = 0.3  # A patch that touches the figure along more of its rim is a bul
 NECK = 0.6  # Nor may the place where it touches be wider than this share of it.
 ALIKE = 3.0  # Patches of one colour are the same part, moved, if within this ratio of areas
 NEARBY = 0.3  # and this share of the drawing's size.
+MOST_PATCHES = 64  # of a key; the largest are looked at.
 _AROUND = np.exp(2j * np.pi * np.arange(8) / 8)
 
 
@@ -66,12 +67,6 @@ class Extra:
         window, moved = turned(layers, turn, place - turn * self.anchor, frame.shape, method)
         paper = window.of(frame)
         paper[:] = store(premultiplied(paper) * (1 - moved[..., -1:]) + moved[..., :-1], paper)
-
-
-class Lifted(NamedTuple):
-    flats: list[Floats | None]  # each key's, with the other's in place of its extras
-    taken: list[Mask]  # (P,) the points of each key's tracks that went with them
-    extras: list[Extra]
 
 
 class _Patch(NamedTuple):
@@ -94,40 +89,42 @@ class _Patch(NamedTuple):
         return self.contact.mean(axis=0) if len(self.contact) else self.centre
 
 
-def lifted(
+def lift_extras(
     pair: Separated, meshes: Mapping[int, Mesh], motion: Motion, partnered: Sequence[Mask]
-) -> Lifted:
-    """The keys' extras, and what is left. The motion is in the pictures' pixels."""
-    result = Lifted([key.flats for key in pair.keys], [np.zeros_like(own) for own in partnered], [])
-    views = {side: _View(pair, side, meshes.get(1 - side), motion, partnered) for side in meshes}
+) -> tuple[list[Extra], list[Mask]]:
+    """The keys' extras, and each key's points that go with them. The motion is in pixels.
+
+    The other key's colour takes their place in the pair's flats.
+    """
+    views = {
+        side: _View(pair, side, key.flats, meshes.get(1 - side), motion, ~partnered[side])
+        for side, key in enumerate(pair.keys)
+        if key.flats is not None
+    }
     patches = {side: list(view.patches()) for side, view in views.items()}
-    for side, view in views.items():
-        others = patches.get(1 - side, [])
-        if extras := [patch for patch in patches[side] if view.is_extra(patch, others)]:
-            flats = result.flats[side] = view.flats.copy()
-            result.extras.extend(view.lift(patch, flats, result.taken[side]) for patch in extras)
-    return result
+    taken = [np.zeros_like(own) for own in partnered]
+    extras = [
+        view.lift(patch, taken[side])
+        for side, view in views.items()
+        for patch in patches[side]
+        if view.is_extra(patch, patches.get(1 - side, []))
+    ]
+    return extras, taken
 
 
+@dataclass(frozen=True)
 class _View:
     """One key, with the other's flats moved onto it."""
 
-    def __init__(
-        self,
-        pair: Separated,
-        side: int,
-        mesh: Mesh | None,
-        motion: Motion,
-        partnered: Sequence[Mask],
-    ) -> None:
-        self._pair, self._side, self._mesh, self._motion = pair, side, mesh, motion
-        self._tracks, self._lone = motion.tracks[side], ~partnered[side]
-        flats = pair.keys[side].flats
-        assert flats is not None
-        self.flats = flats
+    pair: Separated
+    side: int
+    flats: Floats
+    other_mesh: Mesh | None
+    motion: Motion
+    lone: Mask  # (P,) its points that the other key lacks
 
     def patches(self) -> Iterator[_Patch]:
-        window, pen, keys = self._pair
+        window, pen, keys = self.pair
         shape = shrunk(window.shape, SIZE)
         onto = Placement.resizing(window, shape)
         own, beneath = resized(self.flats, shape), self._beneath(onto, shape)
@@ -137,40 +134,38 @@ class _View:
         if not cores.any():
             return
         bodies, source = dilated(cores, thin), nearest(cores)
-        near, lines = dilated(bodies, 6 * thin), onto.lines(self._tracks.lines)
-        runs, inked = Runs.of(lines, self._lone), keys[self._side].inked[lines.owners]
-        outlines = self._lone & (run_shares(runs, look_up(near, lines.points)) > 0.7)
+        near, lines = dilated(bodies, 6 * thin), onto.lines(self.motion.tracks[self.side].lines)
+        runs, inked = Runs.of(lines, self.lone), keys[self.side].inked[lines.owners]
+        outlines = self.lone & (run_shares(runs, look_up(near, lines.points)) > 0.7)
         drawn, staying = (
             _band(lines.points[inked & mask], shape, thin) for mask in (outlines, ~outlines)
         )
         zones = dilated(bodies | near & differs | drawn, 2)
         labels, rims = components(zones)[1], zones & ~eroded(zones, 1)
-        for label, box in enumerate(find_objects(labels), 1):
-            zone = labels[box] == label
+        boxes = find_objects(labels)
+        for index in np.argsort(-np.bincount(labels[zones])[1:])[:MOST_PATCHES]:
+            box = boxes[index]
+            zone = labels[box] == index + 1
             body, rim = bodies[box] & zone, rims[box] & zone
             if not (body.any() and rim.any()):
                 continue
             over, under = (
                 flats.reshape(-1, flats.shape[2])[source[box][rim]] for flats in (own, beneath)
             )
-            touching = (tone_of(own[box][rim] - under) > tone_of(over - under) / 2) | staying[box][
-                rim
-            ]
+            touching = tone_of(own[box][rim] - under) > tone_of(over - under) / 2
+            touching |= staying[box][rim]
+            cut_off = differs[box][rim].mean() > 0.1  # The rest of it would be left behind.
             place = Window(box[1].start, box[0].start, box[1].stop, box[0].stop)
             inside, contact = (
                 onto.inverse.points(pixel_list(mask)[1] + place.origin) for mask in (body, rim)
             )
-            below = beneath[box][cores[box] & zone]
+            corners, below = onto.inverse.points(place.corners), beneath[box][cores[box] & zone]
             yield _Patch(
-                box=Window.around(
-                    onto.inverse.points(place.corners) - window.origin, 0, window.shape
-                ),
+                box=Window.around(corners - window.origin, 0, window.shape),
                 zone=zone,
                 inside=inside,
                 contact=contact[touching & (touching.mean() > 0.03)],
-                attached=max(
-                    touching.mean(), differs[box][rim].mean() > 0.1
-                ),  # The rest would stay behind.
+                attached=1.0 if cut_off else touching.mean(),
                 color=np.median(own[box][body], axis=0),
                 plain=(tone_of(below - np.median(below, axis=0)) < DIFFERENT).mean(),
             )
@@ -179,33 +174,27 @@ class _View:
         """Whether a patch is a part on plain ground, and is not among the other key's patches."""
         if patch.attached > ATTACHED or patch.plain < PLAIN:
             return False
-        side, size = self._side, _spread(patch.inside)
-        centre, anchor = carry(self._motion, np.array([patch.centre, patch.anchor]), side, 1 - side)
+        side, size = self.side, _spread(patch.inside)
+        centre, anchor = carry(self.motion, np.array([patch.centre, patch.anchor]), side, 1 - side)
         if len(patch.contact):  # It must hang from one place, which both keys move alike.
-            back = carry(self._motion, anchor[None], 1 - side, side)[0]
+            back = carry(self.motion, anchor[None], 1 - side, side)[0]
             if max(_spread(patch.contact), float(lengths(back - patch.anchor))) > NECK * size:
                 return False
         return not any(
             len(patch.inside) / ALIKE < len(other.inside) < len(patch.inside) * ALIKE
             and tone_of(other.color - patch.color) < 2 * DIFFERENT
-            and lengths(other.centre - centre) < NEARBY * max(self._pair.window.shape)
+            and lengths(other.centre - centre) < NEARBY * max(self.pair.window.shape)
             for other in others
         )
 
-    def lift(self, patch: _Patch, flats: Floats, taken: Mask) -> Extra:
-        """Take a patch out of these flats, and mark the points that go with it."""
-        (window, pen, keys), box = self._pair, patch.box
-        key, corner, zone = (
-            keys[self._side],
-            box.origin + window.origin,
-            resized(patch.zone, box.shape),
-        )
-        own = box.of(flats).copy()
-        np.copyto(
-            box.of(flats), self._beneath(Placement(1.0, -corner), box.shape), where=zone[..., None]
-        )
-        under, points = box.of(flats), self._tracks.lines.points - corner
-        mine = self._lone & (sample(zone.view(np.uint8), points, cv2.INTER_NEAREST) > 0)
+    def lift(self, patch: _Patch, taken: Mask) -> Extra:
+        """Take a patch out of the flats, and mark the points that go with it."""
+        (window, pen, keys), box, tracks = self.pair, patch.box, self.motion.tracks[self.side]
+        key, corner = keys[self.side], box.origin + window.origin
+        zone, points = resized(patch.zone, box.shape), tracks.lines.points - corner
+        own, under = box.of(self.flats).copy(), box.of(self.flats)
+        np.copyto(under, self._beneath(Placement(1.0, -corner), box.shape), where=zone[..., None])
+        mine = self.lone & (sample(zone.view(np.uint8), points, cv2.INTER_NEAREST) > 0)
         taken |= mine
 
         change = tone_of(own - under)
@@ -217,15 +206,15 @@ class _View:
 
         ring = max(box.shape) / 2 * _AROUND
         places = patch.anchor + as_points(np.append(ring, 0))
-        paths = as_complex(carried_knots(self._tracks, self._side, places))
+        paths = as_complex(carried_knots(tracks, self.side, places))
         knots = np.column_stack([paths[:, -1], (paths[:, :-1] / ring).mean(axis=1)])
-        return Extra(self._side, layers, complex(*(patch.anchor - corner)), knots)
+        return Extra(self.side, layers, complex(*(patch.anchor - corner)), knots)
 
     def _beneath(self, onto: Placement, shape: Shape) -> Floats:
-        other = self._pair.keys[1 - self._side].flats
-        if other is None or self._mesh is None:
+        other = self.pair.keys[1 - self.side].flats
+        if other is None or self.other_mesh is None:
             return np.zeros((*shape, self.flats.shape[2]), np.float32)
-        return self._mesh.posed(onto.points(self._mesh.at(self._side)), shape).drawn(other)
+        return self.other_mesh.posed(onto.points(self.other_mesh.at(self.side)), shape).drawn(other)
 
 
 def _spread(points: Floats) -> float:

@@ -9,7 +9,7 @@ import cv2
 from inktween.arrays import Array, Floats, Mask
 from inktween.fields import carry
 from inktween.motion import Motion
-from inktween.raster.extras import lifted
+from inktween.raster.extras import lift_extras
 from inktween.raster.keys import Separated
 from inktween.raster.mesh import Mesh
 from inktween.raster.pixels import premultiplied, store
@@ -33,7 +33,8 @@ class FlatLayer:
             for side, key in enumerate(keys)
             if key.flats is not None
         }
-        self._flats, self.taken, self._extras = lifted(
+        self._flats = [key.flats for key in keys]
+        self._extras, self.taken = lift_extras(
             pair, self._meshes, to_page.inverse.motion(motion), partnered
         )
         outward = Placement(1.0, window.origin).then(to_page)
@@ -51,12 +52,14 @@ class FlatLayer:
         side = int(t > 0.5)
         flats, change = self._flats[side], self._changes[side]
         if flats is not None:
-            flats = flats if change is None else flats + elapsed(side, t) * change
-            self._draw_key(frame, flats, self._meshes[side], t)
+            self._draw_key(frame, flats, change, side, t)
         for extra in self._extras:
             extra.draw(frame, t, self._method)
 
-    def _draw_key(self, frame: Array, flats: Floats, mesh: Mesh, t: float) -> None:
+    def _draw_key(
+        self, frame: Array, flats: Floats, change: Floats | None, side: int, t: float
+    ) -> None:
+        mesh = self._meshes[side]
         moved = mesh.at(t)
         window = Window.around(moved, 0, frame.shape)
         pose = mesh.posed(moved - window.origin, window.shape)
@@ -64,5 +67,7 @@ class FlatLayer:
         for top in range(0, window.shape[0], height):
             rows = slice(top, top + height)
             strip, paper = pose.drawn(flats, rows, self._method), window.of(frame)[rows]
+            if change is not None:
+                strip += elapsed(side, t) * pose.drawn(change, rows, self._method)
             if strip.any():
                 paper[:] = store(strip + premultiplied(paper), paper)

@@ -7,34 +7,26 @@ finishing network then corrects the lines.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeVar
 
 import cv2
 import numpy as np
 
-from inktween.arrays import Array, Floats, Ints
+from inktween.arrays import Array, Floats
 from inktween.drawing import Drawing
-from inktween.keys import is_filled
-from inktween.lines import PAGE, offsets_of, owners_of
-from inktween.networks import finishing
+from inktween.lines import PAGE
 from inktween.options import Options
 from inktween.plane import Plane
-from inktween.raster.finishing import WIDEST, Revision, drawn_in_batches
-from inktween.raster.paint import Marks, Strokes
-from inktween.raster.placement import Placement, Shape
+from inktween.raster.finishing import drawn_in_batches
+from inktween.raster.paint import Strokes
 from inktween.raster.retrace import retraced
-from inktween.raster.ribbon import Ribbon
-from inktween.raster.sparse import nearest_entries, scattered
-from inktween.raster.warp import MovingInk
+from inktween.raster.study import Layer, Study, usual_width
 from inktween.strokes import StrokeGap
-from inktween.threads import in_parallel
 
 Result = TypeVar("Result")
 
-FARTHEST = 16.0  # Pixels of the study from a centre line, within which ink is part of it.
-LONGEST_SIDE = 8192  # A picture that would be larger is given fewer pixels to the unit.
-FINEST = 6.0  # Pixels. Lines are traced at a size where most are at least this wide,
+FINEST, COARSEST = 6.0, 24.0  # Pixels. Lines are traced at a size where most are this wide,
 MOST_ZOOM = 3.0  # but from no more than this many times the page.
 
 Frames = Sequence[Sequence[Drawing]]  # for each time, for each layer
@@ -49,36 +41,13 @@ class Raster:
         return cv2.imencode(".png", cv2.cvtColor(self.rgba, cv2.COLOR_RGBA2BGRA))[1].tobytes()
 
 
-@dataclass(frozen=True)
-class _Layer:
-    """One layer of a frame, and what a network did to its lines."""
-
-    strokes: Strokes
-    revision: tuple[Revision, Placement] | None = None  # with the way from the page to its study
-
-    def on_grid(self, zoom: float) -> tuple[Marks, Placement, Shape]:
-        """Its marks on a grid that just holds them, and the way there from the page."""
-        strokes = self.strokes
-        zoom = min(zoom, LONGEST_SIDE / max(np.ptp(strokes.corners, axis=0).max(), 1))
-        onto, shape = Placement.covering(strokes.corners, zoom, 2 + 4 * zoom)
-        marks = strokes.marks(onto, shape)
-        if self.revision:
-            revision, to_study = self.revision
-            fixed = is_filled(strokes.key.drawing)[strokes.owners(marks)]  # Outlines keep to fills.
-            entries, pixels, cover = revision.applied(
-                marks.pixels, marks.cover, fixed, shape, onto.inverse.then(to_study)
-            )
-            marks = marks.revised(entries, pixels, cover, shape)
-        return marks, onto, shape
-
-
 def raster_frames(
     gap: StrokeGap, times: Sequence[float], frames: Frames, options: Options, pixels_per_unit: float
 ) -> Iterator[list[Raster | None]]:
     """For the `frames` that the gap has at `times`, each layer's picture; None if it is empty."""
     zoom = pixels_per_unit / gap.plane.scale
 
-    def picture(layer: _Layer) -> Raster | None:
+    def picture(layer: Layer) -> Raster | None:
         return _raster(layer, gap.plane, zoom) if len(layer.strokes.radii) else None
 
     return _each_layer(picture, gap, _keys(gap), times, frames, options, zoom)
@@ -89,9 +58,11 @@ def traced_frames(
 ) -> Iterator[list[Drawing]]:
     """For the `frames` that the gap has at `times`, each layer as centre lines of its picture."""
     keys = _keys(gap)
-    zoom = float(np.clip(FINEST / _usual_width(keys[0] + keys[1]), 1, MOST_ZOOM))
+    usual = usual_width(keys[0] + keys[1])
+    heaviest = 2 * max(strokes.radii.max(initial=1) for strokes in keys[0] + keys[1])
+    zoom = min(max(FINEST / usual, 1), MOST_ZOOM, COARSEST / usual, PAGE / heaviest)
 
-    def tracing(layer: _Layer) -> Drawing:
+    def tracing(layer: Layer) -> Drawing:
         if not layer.strokes.radii.any():
             return layer.strokes.key.drawing
         return retraced(layer.strokes, *layer.on_grid(zoom), gap.plane)
@@ -103,13 +74,8 @@ def _keys(gap: StrokeGap) -> list[list[Strokes]]:
     return [[Strokes.of(drawing, gap.plane) for drawing in gap.at(t)] for t in (0, 1)]
 
 
-def _usual_width(layers: Sequence[Strokes]) -> float:
-    radii = np.concatenate([strokes.radii for strokes in layers])
-    return 2 * float(np.median(radii[radii > 0])) if radii.any() else FINEST
-
-
 def _each_layer(
-    make: Callable[[_Layer], Result],
+    make: Callable[[Layer], Result],
     gap: StrokeGap,
     keys: Sequence[Sequence[Strokes]],
     times: Sequence[float],
@@ -121,67 +87,17 @@ def _each_layer(
     painted = [[Strokes.of(drawing, gap.plane) for drawing in frame] for frame in frames]
     study = None
     if options.model != "none" and all(any(own.radii.any() for own in key) for key in keys):
-        study = _Study(gap, keys, painted, options)
+        study = Study(gap, keys, painted, options)
 
     def draw(batch: Sequence[tuple[float, list[Strokes]]]) -> list[list[Result]]:
-        revised = study.revised(batch) if study else [list(map(_Layer, own)) for _, own in batch]
+        revised = study.revised(batch) if study else [list(map(Layer, own)) for _, own in batch]
         return [list(map(make, layers)) for layers in revised]
 
     timed, pixels = list(zip(times, painted, strict=True)), 2 * (PAGE * zoom) ** 2
     yield from drawn_in_batches(draw, timed, pixels, options if study else None)
 
 
-class _Study:
-    """The lines of all layers as one ink, at the size that the networks take."""
-
-    def __init__(
-        self,
-        gap: StrokeGap,
-        keys: Sequence[Sequence[Strokes]],
-        frames: Sequence[Sequence[Strokes]],
-        options: Options,
-    ) -> None:
-        corners = np.concatenate([own.corners for layers in (*keys, *frames) for own in layers])
-        zoom = min(1, WIDEST / _usual_width(keys[0]), 2 * PAGE / np.ptp(corners, axis=0).max())
-        self._onto, self._shape = Placement.covering(corners, zoom, FARTHEST)
-        motion, self._options = self._onto.motion(gap.motion), options
-
-        def ribbon(side: int) -> Ribbon:
-            ink = scattered(*self._entries(keys[side])[:2], self._shape)
-            return Ribbon.of(ink, motion.tracks[side].lines, FARTHEST)
-
-        self._ink = MovingInk.of(in_parallel(ribbon, (0, 1)), motion)
-
-    def revised(self, batch: Sequence[tuple[float, list[Strokes]]]) -> list[list[_Layer]]:
-        """The layers of frames at their times. A change goes to the layer of the nearest line."""
-        times, frames = zip(*batch, strict=True)
-        entries = list(map(self._entries, frames))
-        plain = [scattered(pixels, cover, self._shape) for pixels, cover, _ in entries]
-        aligned = list(map(self._ink.aligned, times, plain))
-        results = finishing.finish(aligned, times, self._ink.motion, self._options)
-        revisions = map(Revision.of, plain, results)
-        return list(map(self._shared_out, frames, revisions, entries))
-
-    def _entries(self, layers: Sequence[Strokes]) -> tuple[Ints, Floats, Ints]:
-        """The pixel, cover and layer of every mark."""
-        marks = [strokes.marks(self._onto, self._shape) for strokes in layers]
-        pixels, cover, *_ = map(np.concatenate, zip(*marks, strict=True))
-        return pixels, cover, owners_of(offsets_of([len(own.pixels) for own in marks]))
-
-    def _shared_out(
-        self, layers: Sequence[Strokes], revision: Revision, entries: tuple[Ints, Floats, Ints]
-    ) -> list[_Layer]:
-        pixels, cover, owners = entries
-        if len(layers) == 1 or not len(pixels):
-            return [_Layer(strokes, (revision, self._onto)) for strokes in layers]
-        owners = owners[nearest_entries(pixels, cover, self._shape[1], revision.redrawn)]
-        parts = [
-            replace(revision, redrawn=revision.redrawn[owners == n]) for n in range(len(layers))
-        ]
-        return [_Layer(own, (part, self._onto)) for own, part in zip(layers, parts, strict=True)]
-
-
-def _raster(layer: _Layer, plane: Plane, zoom: float) -> Raster:
+def _raster(layer: Layer, plane: Plane, zoom: float) -> Raster:
     marks, onto, shape = layer.on_grid(zoom)
     canvas = layer.strokes.painted(marks, onto, shape)
     right, bottom = shape[1] - 0.5, shape[0] - 0.5

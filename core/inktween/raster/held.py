@@ -7,13 +7,13 @@ from dataclasses import replace
 from functools import reduce
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from inktween.arrays import Array, Mask
 from inktween.lifetimes import Runs
 from inktween.lines import Lines, lengths, offsets_of, ranges
 from inktween.raster.keys import Key, Separated
 from inktween.raster.pixels import dilated
+from inktween.search import tree_of
 
 STEP = 2.4  # Pixels between traced points, at the tracing size.
 SHORTEST = 7  # Steps. A shorter stretch of a longer line may be unchanged by chance.
@@ -40,7 +40,7 @@ def with_held_lines(pair: Separated, images: Sequence[Array]) -> Separated:
         return pair
 
     lines, held_inked = _stretches(first, held, 0)
-    distances = cKDTree(lines.subdivided(step / 4)[0].points).query(last.lines.points)[0]
+    distances = tree_of(lines.subdivided(step / 4)[0].points).query(last.lines.points)[0]
     again = distances < max(step / 2, pen.width * pen.zoom / 3)
     runs = Runs.of(last.lines, again)
     crossing = (runs.lengths < 2 * (step + pen.width * pen.zoom))[runs.owners]
@@ -48,7 +48,7 @@ def with_held_lines(pair: Separated, images: Sequence[Array]) -> Separated:
     keys = []
     for key, moving in ((first, ~held), (last, ~again)):
         own, inked = _stretches(key, moving, 1)
-        both = Lines.of(own.split() + lines.split())
+        both = Lines.join([own, lines])
         keys.append(replace(key, lines=both, inked=np.concatenate([inked, held_inked])))
     return pair._replace(keys=keys)
 

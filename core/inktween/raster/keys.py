@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import call
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from inktween.arrays import Array, Floats, Mask
 from inktween.lines import Lines
 from inktween.raster.paper import Paper, tone_of
+from inktween.raster.pen import Pen, contrast_of, line_mask
 from inktween.raster.pixels import (
     blurred,
     components,
@@ -29,11 +30,8 @@ from inktween.raster.trace import bridges, centre_lines, edges
 from inktween.threads import in_parallel
 
 TRACING_SIZE = 1200  # Larger drawings are traced at this size, and still drawn at their own.
+SMALL_PICTURE = 10_000_000  # Values. Larger keys are taken apart one by one, to save memory.
 MARGIN = 12  # Pixels of paper kept around the drawing.
-FAINTEST_LINE = 0.08  # As a share of the contrast of the key's strong lines.
-BODY_SHARES = 0.58, 0.42  # A line's body is where it has this much of its full strength.
-SOLID = 1.5  # Ink is a solid area where a disc of this many line widths in radius fits.
-NECK = 0.62  # It goes on being one while a disc of this share of that radius fits.
 
 
 @dataclass(frozen=True)
@@ -47,41 +45,6 @@ class Key:
     lines: Lines  # centre lines, then the edges of the flats; in the picture's pixels
     inked: Mask  # (S,) which of them are centre lines
     painted: Mask  # (h, w) where lines belong to a figure with flat colour
-
-
-@dataclass(frozen=True)
-class Pen:
-    """The size of a pair's lines, in the pixels that they are traced at."""
-
-    width: float
-    solid: float  # the radius of the thinnest area that is no line
-    zoom: float  # the picture's pixels in one of these
-    aliased: bool  # whether edges are hard, as for filling with a bucket
-
-    @classmethod
-    def of(cls, tones: Sequence[Floats], small: Sequence[Floats]) -> Pen:
-        """The pen of the keys' tones, given at their own size and at the tracing size."""
-        size = max(small[0].shape)
-        area = rim = 0
-        for tone in small:
-            ridges = _ridges(tone, max(5.0, 0.025 * size))
-            mask = ridges > 0.5 * _contrast(ridges)
-            area += np.count_nonzero(mask)
-            rim += np.count_nonzero(mask[1:] != mask[:-1])
-            rim += np.count_nonzero(mask[:, 1:] != mask[:, :-1])
-        width = float(np.clip(2.5 * area / max(rim, 1), 1, max(6, 0.04 * size)))
-        solid = max(3.0, SOLID * width, 0.012 * size)
-        return cls(width, solid, max(tones[0].shape) / size, all(map(_is_aliased, tones)))
-
-    @property
-    def reach(self) -> float:
-        """How far ink may lie from its centre line, in the picture's pixels."""
-        return (2 * self.solid + self.fringe) * self.zoom
-
-    @property
-    def fringe(self) -> float:
-        """How far the soft edge of a line may lie outside its body."""
-        return max(2.0, 0.6 * self.width)
 
 
 class Separated(NamedTuple):
@@ -110,15 +73,21 @@ def separate(images: Sequence[Array]) -> Separated:
     tones = [tone_of(own) for own in marks]
     small = [resized(tone, shrunk(window.shape, TRACING_SIZE)) for tone in tones]
     pen = Pen.of(tones, small)
-    keys = in_parallel(partial(_layers, window, pen), images, papers, marks, tones, small)
-    return Separated(window, pen, keys)
+    jobs = [
+        partial(_layers, window, pen, *own)
+        for own in zip(images, papers, marks, tones, small, strict=True)
+    ]
+    if marks[0].size < SMALL_PICTURE:
+        return Separated(window, pen, in_parallel(call, jobs))
+    del marks, tones, small  # Each key's working copies are let go as soon as they are used.
+    return Separated(window, pen, [jobs.pop(0)() for _ in images])
 
 
 def _layers(
     window: Window, pen: Pen, image: Array, paper: Paper, marks: Floats, tone: Floats, small: Floats
 ) -> Key:
     """Split the marks so that lines, laid over flats and paper, give the picture back."""
-    mask, ridges = _line_mask(small, pen, paper.floor)
+    mask, ridges = line_mask(small, pen, paper.floor)
     peaks = dilated(small, pen.fringe + pen.width / 2)
     # The core of a solid is no line's fringe, however many lines run into it.
     solids = eroded((small > np.maximum(0.9 * peaks, paper.floor)) & ~mask, pen.fringe / 2)
@@ -156,7 +125,7 @@ def _layers(
     line_count, painted = len(traced), np.zeros(tone.shape, bool)
     if flats is not None:
         flats.reshape(-1, channels)[index] = under
-        colored, contrast = resized(flats, small.shape), _contrast(small)
+        colored, contrast = resized(flats, small.shape), contrast_of(small)
         traced += edges(colored, contrast, ~near_lines).split()
         filled = tone_of(colored) > 0.2 * contrast
         loose, reach = dilated(filled, pen.solid), pen.solid + 2 * pen.fringe
@@ -171,51 +140,6 @@ def _layers(
     return Key(blank, flats, ink, colors, lines, np.arange(len(traced)) < line_count, painted)
 
 
-def _ridges(tone: Floats, radius: float) -> Floats:
-    """How far each pixel stands out from the areas around it that are wider than the radius."""
-    levels = cv2.convertScaleAbs(tone, alpha=255)
-    cores, narrow = eroded(levels, radius), NECK * radius
-    if cores.max() > 0.3 * levels.max():  # An area stays one through its necks and tapers.
-        necks = eroded(levels, narrow)
-        for _ in range(12):
-            cores = np.minimum(dilated(cores, narrow), necks)
-        radius = narrow
-    # The extra pixels take in the soft rims and blunt corners of those areas.
-    areas = dilated(cores, 1.15 * radius + 1)
-    return cv2.subtract(levels, areas) * np.float32(1 / 255)
-
-
-def _contrast(tone: Floats) -> float:
-    """The tone of the strong marks."""
-    strong = tone[tone > 0.25 * tone.max()]
-    return float(np.quantile(strong, 0.8)) if len(strong) else 1.0
-
-
-def _line_mask(tone: Floats, pen: Pen, floor: float) -> tuple[Mask, Floats]:
-    """The bodies of the lines, faint and strong alike, and how far each pixel stands out."""
-    ridges = _ridges(tone, pen.solid)
-    smooth, level = (blurred(own, max(0.45, 0.15 * pen.width)) for own in (ridges, tone))
-    contrast = _contrast(smooth)
-    # A smaller rise is a smudge, or the texture of a solid.
-    least = np.maximum(0.12 * tone, max(floor, FAINTEST_LINE * contrast, 0.04 * _contrast(tone)))
-    rise = dilated(level, pen.fringe) - level + smooth  # from the area below to the nearest crest
-
-    def bodies(share: float) -> tuple[int, Mask]:
-        """Less specks, which are dust or grain."""
-        mask = smooth > np.maximum(share * rise, least)
-        _, labels = components(mask)
-        real = np.bincount(labels[mask], smooth[mask], 1) > 0.3 * contrast * pen.width**2
-        mask[mask] = real[labels[mask]]
-        return np.count_nonzero(real), mask
-
-    # Narrow bodies keep close lines apart, but would break grainy pencil into dashes.
-    (count, narrow), (fewer, wide) = map(bodies, BODY_SHARES)
-    mask = narrow if count < 1.5 * fewer + 4 else wide
-    _, labels = components(~mask, 4)
-    pinholes = np.bincount(labels.ravel()) < 0.3 * pen.width**2  # the tooth of the paper
-    return mask | pinholes.take(labels), smooth
-
-
 def _covered(tone: Floats, paper: Paper) -> Mask:
     """Where there is more than paper."""
     if not paper.grain:
@@ -228,9 +152,3 @@ def _painted(filled: Mask, near_lines: Mask, lines: Mask, pen: Pen) -> Mask:
     count, figures = components(filled | near_lines)
     color, ink = (np.bincount(figures[mask], minlength=count) for mask in (filled, lines))
     return (color > 0.1 * ink).take(figures) | dilated(filled, 2 * pen.solid)
-
-
-def _is_aliased(tone: Floats) -> bool:
-    """Whether the tone changes in single steps, with no pixels part of the way between."""
-    steps = np.sign(np.diff(tone[:: len(tone) // 100 + 1], axis=1))
-    return np.count_nonzero(steps[:, 1:] * steps[:, :-1] > 0) <= 0.03 * np.count_nonzero(steps)

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from inktween.arrays import Array, Floats, Ints, Mask
 from inktween.lines import Lines, lengths
@@ -23,6 +22,7 @@ from inktween.raster.placement import Placement, Window
 from inktween.raster.ribbon import TRACE, Deposit, Ribbon
 from inktween.raster.sparse import strongest
 from inktween.raster.warp import MovingInk, elapsed, line_changes
+from inktween.search import tree_of
 from inktween.threads import in_parallel
 
 SAME_COLOR = 0.1
@@ -79,7 +79,7 @@ class LineLayer:
         for side, change in enumerate(self._color_changes):
             # A line that meets one of another colour, while its own is still in use, is mismatched.
             doubtful = np.flatnonzero(lengths(change) > 2 * SAME_COLOR)
-            in_use = cKDTree(colors[1 - side]).query(colors[side][doubtful])[0] < SAME_COLOR
+            in_use = tree_of(colors[1 - side]).query(colors[side][doubtful])[0] < SAME_COLOR
             change[doubtful[in_use]] = 0
 
     @property

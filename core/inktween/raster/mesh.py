@@ -91,7 +91,8 @@ class Mesh:
         # Where the mesh folds, colour covers paper, and what keeps its shape covers what does not.
         sides = [lengths(p - np.roll(p, 1, axis=1)) + 1 for p in (before, after)]
         strain = np.abs(np.log(sides[1] / sides[0])).max(axis=1)
-        order = np.lexsort((-strain, areas > 0, self.filled & (areas > 0)))
+        sliver = np.abs(areas) < sides[1].max(axis=1)  # It would leave a dotted seam on the others.
+        order = np.lexsort((-strain, areas > 0, self.filled & (areas > 0), ~sliver))
         order = order[np.abs(areas[order]) > 1e-3]
         owners = np.zeros(shape, np.int32)
         for number, outline in enumerate(np.rint(after[order] * 16).astype(np.int32), 1):

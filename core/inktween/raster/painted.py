@@ -2,6 +2,7 @@
 
 Bare lines may be cut, doubled or pulled apart and still read as a drawing. An outline cannot leave
 its fill, so it is drawn whole from the nearer key, and moves smoothly where its match is in doubt.
+Only loose details are drawn on and off as bare lines are.
 """
 
 from __future__ import annotations
@@ -10,7 +11,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from inktween.arrays import Floats, Mask
 from inktween.fields import local_fit
@@ -22,6 +22,7 @@ from inktween.pins import Pins
 from inktween.raster.along import run_shares
 from inktween.raster.keys import Key, Separated
 from inktween.raster.paper import DIFFERENT, tone_of
+from inktween.search import tree_of
 from inktween.sketch import one_per_cell
 from inktween.steering import Pinning
 
@@ -55,21 +56,22 @@ def _details(pair: Separated, key: Key, tracks: Tracks) -> Mask:
     lines, pen = tracks.lines, pair.pen
     if not len(lines.points):
         return tracks.shared
-    reach = (pen.width / 2 + pen.fringe) * pen.zoom
-    borders = ~key.inked[lines.owners]
+    reach, ends = (pen.width / 2 + pen.fringe) * pen.zoom, lines.ends
+    edges = borders = ~key.inked[lines.owners]
     if key.flats is not None:
         aside = lines.directions(2)[:, ::-1] * (-reach, reach)
         left, right = (pair.under(key.flats, lines.points + step) for step in (aside, -aside))
-        borders |= tone_of(left - right) > DIFFERENT
-    gaps, near = cKDTree(lines.points).query(
-        lines.points[lines.ends], 8, distance_upper_bound=reach
-    )
-    met = np.isfinite(gaps) & (
-        lines.owners.take(near, mode="clip") != lines.owners[lines.ends, None]
-    )
-    free = np.isin(np.arange(len(borders)), lines.ends[~met.any(axis=1)])
+        borders = edges | (tone_of(left - right) > DIFFERENT)
+    gaps, near = tree_of(lines.points).query(lines.points[ends], 8, distance_upper_bound=reach)
+    met = np.isfinite(gaps) & (lines.owners.take(near, mode="clip") != lines.owners[ends, None])
+    free, rooted = np.zeros((2, len(edges)), bool)
+    free[ends] = ~met.any(axis=1)
+    rooted[ends] = (met & edges.take(near, mode="clip")).any(
+        axis=1
+    )  # as the thin tip of a solid is
     runs = Runs.of(lines, tracks.shared)
-    return ~tracks.shared & (run_shares(runs, free) > 0) & (run_shares(runs, borders) < 0.25)
+    loose = (run_shares(runs, free) > 0) & (lines.per_line(rooted) == 0)[lines.owners]
+    return ~tracks.shared & loose & (run_shares(runs, borders) < 0.25)
 
 
 def as_painted(
@@ -116,7 +118,7 @@ def _calmed(tracks: Tracks, painted: Mask) -> Floats:
         return tracks.knots
     nodes = one_per_cell(points, NODE_SPACING)
     ranks = np.arange(1, min(NEIGHBOURS, len(nodes)) + 1)
-    distances, near = cKDTree(points[nodes]).query(points[chosen], ranks)
+    distances, near = tree_of(points[nodes]).query(points[chosen], ranks)
     near = nodes[near]
     weights = (1 - (distances / (distances[:, -1:] + 1)) ** 2) ** 2
     partnered = (weights * tracks.shared[near]).sum(axis=1) / weights.sum(axis=1)

@@ -10,6 +10,7 @@ import numpy as np
 
 from inktween.arrays import Array, Floats, Ints, Mask
 
+BODY = 0.37  # More ink than this is the body of a line, which connects its pixels.
 _ROW = 512  # OpenCV samples only grids with sides under 32,767, so point lists are folded.
 _NO_MAP: Any = None  # OpenCV 5 reads an empty array in its place as a map.
 

@@ -16,8 +16,9 @@ from inktween.plane import Plane
 from inktween.raster.paint import CORE, Marks, Strokes
 from inktween.raster.pixels import dilated
 from inktween.raster.placement import Placement, Shape, Window
-from inktween.raster.sparse import quick_tree, scattered
+from inktween.raster.sparse import scattered
 from inktween.raster.trace import centre_lines, simplified, widths_across
+from inktween.search import tree_of
 
 FAINTEST = 0.1  # Less ink, or less opacity, is not traced.
 STEP = 4  # Pixels between the points at which a line is measured.
@@ -47,7 +48,7 @@ def retraced(
             continue
         picture = _Picture.of(Marks._make(column[own] for column in marks), shape)
         lines = centre_lines(picture.core > dilated(picture.core, 1) // 2, picture.core, STEP)
-        nearest = quick_tree(spots[drawn] - picture.origin).query(lines.points)[1]
+        nearest = tree_of(spots[drawn] - picture.origin).query(lines.points)[1]
         sources = points[drawn][nearest]
         widths = picture.widths(lines, 2 * strokes.radii[sources] * onto.zoom) / onto.zoom
         on_page = onto.inverse.lines(Lines(lines.points + picture.origin, lines.offsets))
@@ -77,8 +78,9 @@ class _Picture(NamedTuple):
 
     def widths(self, lines: Lines, pens: Floats) -> Floats:
         """(P,) of its centre lines, where the pens that drew them were so wide."""
-        ink = widths_across(lines, self.ink, pens.max() + 1) / 255
-        core = widths_across(lines, self.core, CORE * pens.max() + 1.5) / 255
+        widest = pens.max(initial=0)
+        ink = widths_across(lines, self.ink, widest + 1) / 255
+        core = widths_across(lines, self.core, CORE * widest + 1.5) / 255
         return np.minimum(ink, core + (1 - CORE) * pens)  # Touching lines share their ink.
 
 

@@ -16,8 +16,9 @@ import numpy as np
 from inktween.arrays import Array, Floats, Ints, Mask
 from inktween.lines import Lines
 from inktween.raster.along import is_inner, neighbours
-from inktween.raster.pixels import pixel_list, sample
-from inktween.raster.sparse import complex_of, headings_of, in_strips, quick_tree, scattered
+from inktween.raster.pixels import dilated, pixel_list, sample
+from inktween.raster.sparse import complex_of, headings_of, in_strips, scattered
+from inktween.search import tree_of
 
 TRACE = 0.01  # Less ink than this is no ink.
 RINGING = 0.6  # With this much of what cubic sampling adds taken back, a moved line keeps its ink.
@@ -53,7 +54,7 @@ class Ribbon:
     lines: Lines  # in the pixels of `ink`
     widths: Floats  # (P,) of the ink around each point; 0 where a point carries none
     reach: Floats  # (P,) how far from each point its ink extends
-    clearance: Floats  # (H, W) from each inked pixel to the nearest centre line; 0 elsewhere
+    clearance: Floats  # (H, W) from each pixel in or beside ink to the nearest centre line
 
     @classmethod
     def of(cls, ink: Floats, lines: Lines, farthest: float, inked: Mask | None = None) -> Ribbon:
@@ -63,12 +64,14 @@ class Ribbon:
         fine, places = lines.subdivided(max(1.0, farthest / 16))
         usable = np.flatnonzero(inked[places.astype(np.intp)])
         index, centres = pixel_list(ink > TRACE)
-        tree = quick_tree(fine.points[usable])
+        tree = tree_of(fine.points[usable])
         distances, found = tree.query(centres, distance_upper_bound=farthest)
         near = np.isfinite(distances)
         index, distances, places = index[near], distances[near], places[usable[found[near]]]
 
         clearance = np.zeros(ink.shape, np.float32)
+        clearance.put(index, distances + 0.5)
+        clearance = dilated(clearance, 1)  # Sampling spreads ink by a pixel.
         clearance.put(index, distances)
         reach = np.zeros(count)
         np.maximum.at(reach, places.astype(np.intp), distances)
@@ -117,9 +120,9 @@ class Ribbon:
         # Beyond its own body a line leaves the ink of lines that it met in the key.
         carriers = lines.first[segment[kept]]
         clearance = sample(self.clearance, sources, cv2.INTER_NEAREST)
-        foreign = (clearance > 0) & (clearance < distance - 0.75)
-        foreign &= distance > (self.widths / 2 + 0.5)[carriers]
-        return Deposit(pixels[kept], ink, sources, carriers).chosen((ink > TRACE) & ~foreign)
+        edge = np.maximum((self.widths / 2 + 1).astype(np.float32)[carriers], clearance + 1.25)
+        ink = np.minimum(ink, edge - distance)
+        return Deposit(pixels[kept], ink, sources, carriers).chosen(ink > TRACE)
 
 
 @dataclass(frozen=True)

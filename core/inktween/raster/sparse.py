@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from inktween.arrays import Array, Floats, Ints
 from inktween.lines import ranges
 from inktween.raster.pixels import centres_of
+from inktween.search import tree_of
 
 BATCH = 60_000  # Pixels examined at once; few enough to stay in the processor's cache.
 SQUARE = 16
@@ -101,9 +101,4 @@ def nearest_entries(pixels: Ints, ink: Floats, width: int, wanted: Ints) -> Ints
     near = np.isin(squares(pixels), np.unique(squares(wanted)) + around)
     best = np.flatnonzero(near | ~near.any())
     best = best[strongest(pixels[best], ink[best])]
-    return best[quick_tree(centres_of(pixels[best], width)).query(centres_of(wanted, width))[1]]
-
-
-def quick_tree(points: Floats) -> cKDTree:
-    """A tree for one round of queries, which is not worth balancing."""
-    return cKDTree(points, balanced_tree=False, compact_nodes=False)
+    return best[tree_of(centres_of(pixels[best], width)).query(centres_of(wanted, width))[1]]

@@ -10,12 +10,11 @@ from inktween.arrays import Floats, Ints
 from inktween.lifetimes import Runs
 from inktween.motion import Motion
 from inktween.raster.along import neighbours
-from inktween.raster.pixels import components, look_up
+from inktween.raster.pixels import BODY, components, look_up
 from inktween.raster.ribbon import Deposit, Ribbon
 
 LAPSE = 6  # Line widths. A shorter gap in one of the nearer key's lines is drawn over.
 CRUMB = 0.07  # Of the frame's size. A shorter piece that has been cut off a drawing is left out.
-BODY = 0.4  # More ink than this connects pixels.
 
 
 def line_weights(motion: Motion, side: int, t: float, width: float) -> Floats:

@@ -1,0 +1,103 @@
+"""Showing the painted lines of stroke frames to a finishing network."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from inktween.arrays import Floats, Ints
+from inktween.keys import is_filled
+from inktween.lines import PAGE, offsets_of, owners_of
+from inktween.networks import finishing
+from inktween.options import Options
+from inktween.raster.finishing import WIDEST, Revision
+from inktween.raster.paint import Marks, Strokes
+from inktween.raster.placement import Placement, Shape
+from inktween.raster.ribbon import Ribbon
+from inktween.raster.sparse import nearest_entries, scattered
+from inktween.raster.warp import MovingInk
+from inktween.strokes import StrokeGap
+from inktween.threads import in_parallel
+
+FARTHEST = 16.0  # Pixels of the study from a centre line, within which ink is part of it.
+LONGEST_SIDE = 8192  # A picture that would be larger is given fewer pixels to the unit.
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One layer of a frame, and what a network did to its lines."""
+
+    strokes: Strokes
+    revision: tuple[Revision, Placement] | None = None  # with the way from the page to its study
+
+    def on_grid(self, zoom: float) -> tuple[Marks, Placement, Shape]:
+        """Its marks on a grid that just holds them, and the way there from the page."""
+        strokes = self.strokes
+        zoom = min(zoom, LONGEST_SIDE / max(np.ptp(strokes.corners, axis=0).max(), 1))
+        onto, shape = Placement.covering(strokes.corners, zoom, 2 + 4 * zoom)
+        marks = strokes.marks(onto, shape)
+        if self.revision:
+            revision, to_study = self.revision
+            fixed = is_filled(strokes.key.drawing)[strokes.owners(marks)]  # Outlines keep to fills.
+            entries, pixels, cover = revision.applied(
+                marks.pixels, marks.cover, fixed, shape, onto.inverse.then(to_study)
+            )
+            marks = marks.revised(entries, pixels, cover, shape)
+        return marks, onto, shape
+
+
+class Study:
+    """The lines of all layers as one ink, at the size that the networks take."""
+
+    def __init__(
+        self,
+        gap: StrokeGap,
+        keys: Sequence[Sequence[Strokes]],
+        frames: Sequence[Sequence[Strokes]],
+        options: Options,
+    ) -> None:
+        corners = np.concatenate([own.corners for layers in (*keys, *frames) for own in layers])
+        zoom = min(1, WIDEST / usual_width(keys[0]), 2 * PAGE / np.ptp(corners, axis=0).max())
+        self._onto, self._shape = Placement.covering(corners, zoom, FARTHEST)
+        motion, self._options = self._onto.motion(gap.motion), options
+
+        def ribbon(side: int) -> Ribbon:
+            ink = scattered(*self._entries(keys[side])[:2], self._shape)
+            return Ribbon.of(ink, motion.tracks[side].lines, FARTHEST)
+
+        self._ink = MovingInk.of(in_parallel(ribbon, (0, 1)), motion)
+
+    def revised(self, batch: Sequence[tuple[float, list[Strokes]]]) -> list[list[Layer]]:
+        """The layers of frames at their times. A change goes to the layer of the nearest line."""
+        times, frames = zip(*batch, strict=True)
+        entries = list(map(self._entries, frames))
+        plain = [scattered(pixels, cover, self._shape) for pixels, cover, _ in entries]
+        aligned = list(map(self._ink.aligned, times, plain))
+        results = finishing.finish(aligned, times, self._ink.motion, self._options)
+        revisions = map(Revision.of, plain, results)
+        return list(map(self._shared_out, frames, revisions, entries))
+
+    def _entries(self, layers: Sequence[Strokes]) -> tuple[Ints, Floats, Ints]:
+        """The pixel, cover and layer of every mark."""
+        marks = [strokes.marks(self._onto, self._shape) for strokes in layers]
+        pixels, cover, *_ = map(np.concatenate, zip(*marks, strict=True))
+        return pixels, cover, owners_of(offsets_of([len(own.pixels) for own in marks]))
+
+    def _shared_out(
+        self, layers: Sequence[Strokes], revision: Revision, entries: tuple[Ints, Floats, Ints]
+    ) -> list[Layer]:
+        pixels, cover, owners = entries
+        if len(layers) == 1 or not len(pixels):
+            return [Layer(strokes, (revision, self._onto)) for strokes in layers]
+        owners = owners[nearest_entries(pixels, cover, self._shape[1], revision.redrawn)]
+        parts = [
+            replace(revision, redrawn=revision.redrawn[owners == n]) for n in range(len(layers))
+        ]
+        return [Layer(own, (part, self._onto)) for own, part in zip(layers, parts, strict=True)]
+
+
+def usual_width(layers: Sequence[Strokes]) -> float:
+    radii = np.concatenate([strokes.radii for strokes in layers])
+    return 2 * float(np.median(radii[radii > 0])) if radii.any() else WIDEST
