@@ -52,20 +52,23 @@ class Stepped:
 
     def _advance(self, context: Context, patient: bool = False) -> set[str]:
         """A `patient` slice waits for the worker too, so that quick work ends within its click."""
-        deadline = time.perf_counter() + (2 * SLICE if patient else SLICE)
+        start, length = time.perf_counter(), SLICE
         try:
             with watch.own_work():
                 while True:
-                    waiting = next(self._work) is WAITING
-                    if time.perf_counter() > deadline or (waiting and not patient):
-                        return {"RUNNING_MODAL"}
-                    if waiting:
+                    if next(self._work) is WAITING:
+                        if not patient:
+                            break
+                        length = 2 * SLICE
                         time.sleep(0.001)
+                    if time.perf_counter() > start + length:
+                        break
         except BaseException as end:
             self.cancel(context)
             if isinstance(end, StopIteration):
                 return end.value
             raise
+        return {"RUNNING_MODAL"}
 
     def cancel(self, context: Context) -> None:
         """Blender calls this too, before it loads another file or quits."""

@@ -120,6 +120,7 @@ def the_artist_works_until_a_run_lands_and_one_undo_reverts_it():
     yield from click("inktween.generate")
     yield from until(lambda: watch.progress and watch.progress[0] == 16)
     shots.nudge(5, (0, 30))
+    bpy.context.view_layer.objects.active.data.update_tag()
     with pen.in_viewport():
         bpy.ops.ed.undo_push(message="A correction")
     corrected = shots.snapshot()
@@ -129,9 +130,10 @@ def the_artist_works_until_a_run_lands_and_one_undo_reverts_it():
     yield from undo()
     assert shots.snapshot() == corrected
     with pen.in_viewport():
+        bpy.context.scene.frame_current = 240
         bpy.ops.inktween.weakest("INVOKE_DEFAULT")
     yield from idle()
-    assert bpy.context.scene.frame_current != 3
+    assert bpy.context.scene.frame_current < 193
 
 
 @scenario
