@@ -14,6 +14,7 @@ import numpy as np
 
 from inktween.arrays import Array, Floats
 from inktween.errors import InktweenError
+from inktween.files import about
 from inktween.raster.keys import separate
 from inktween.raster.pixels import BODY, premultiplied, resized, shrunk
 from inktween.registration import distance_to, registered
@@ -50,7 +51,8 @@ class Exposure:
 
 
 def video_frames(path: Path) -> Iterator[Array]:
-    video = cv2.VideoCapture(str(path.resolve(strict=True)))
+    with about(path):
+        video = cv2.VideoCapture(str(path.resolve(strict=True)))
     try:
         if not video.isOpened():
             raise InktweenError(f"{path} is not a video that can be read")

@@ -113,8 +113,7 @@ def test_16_bit_grey_keeps_its_depth(suffix):
     assert frame[0, 0] == 60_001 and distance(frame < 55_500, ink([leaf(0.5)], 3) > 0.5) < 0.3
 
 
-@pytest.mark.parametrize("suffix", ["png", "tif"])
-@pytest.mark.parametrize("channels", [3, 4])
+@pytest.mark.parametrize(("suffix", "channels"), [("png", 3), ("png", 4), ("tif", 3)])
 def test_16_bit_colour_keeps_its_depth(suffix, channels):
     paper, line = np.array([[60_001, 50_002, 40_003, 65_535], [59_000, 45_000, 38_000, 65_535]])
     for name, t in (("a", 0), ("b", 1)):

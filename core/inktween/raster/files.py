@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 from PIL.PngImagePlugin import PngImageFile
+from PIL.TiffImagePlugin import BITSPERSAMPLE, PLANAR_CONFIGURATION
 
 from inktween import limits
 from inktween.arrays import Array
@@ -95,6 +96,9 @@ def _pixels(image: Image.Image) -> Array:
 
 
 def _is_deep_color(image: Image.Image) -> bool:
+    tags = getattr(image, "tag_v2", {})
+    if tags.get(PLANAR_CONFIGURATION) == 2 and tags.get(BITSPERSAMPLE, ())[1:2] == (16,):
+        raise InktweenError("has its 16-bit channels one after another; save them interleaved")
     still = isinstance(image, PngImageFile) and not image.is_animated
     tiles = getattr(image, "tile", []) if still or image.format == "TIFF" else []
     return any(packing in str(tile.args) for tile in tiles[:1] for packing in _DEEP_COLOR)
@@ -135,8 +139,9 @@ def write_image(path: Path, pixels: Array, notes: Mapping[str, Any] | None = Non
     """Write (H, W, C) pixels in the format of the path's suffix, as fully as that can hold them."""
     name, notes = SUFFIXES[path.suffix.lower()], notes or {}
     grey = pixels.shape[2] == 1
-    # OpenCV can give a TIFF no profile, and the right colours matter more than their depth.
-    holds_depth = name == "PNG" or (name == "TIFF" and (grey or "icc_profile" not in notes))
+    # OpenCV gives a TIFF no profile and does not mark its alpha; those matter more than depth.
+    plain = not has_alpha(pixels) and "icc_profile" not in notes
+    holds_depth = name == "PNG" or (name == "TIFF" and (grey or plain))
     deep = pixels.dtype == np.uint16 and holds_depth
     color = name in ("WEBP", "GIF") or (deep and not grey)
     pixels = converted(pixels, color=color, alpha=has_alpha(pixels) and name != "JPEG", deep=deep)

@@ -81,7 +81,7 @@ class Mesh:
 
     def at(self, t: float) -> Floats:
         """(N, 2) the nodes' places in the picture."""
-        return np.tensordot(knot_weights(t), self.knots, 1)
+        return np.einsum("k,knd->nd", knot_weights(t), self.knots)
 
     def posed(self, moved: Floats, shape: tuple[int, int]) -> Pose:
         """With its nodes at these places of a grid."""
