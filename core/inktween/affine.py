@@ -13,6 +13,7 @@ from inktween.motion import KNOTS, LASTING, Pair, Tracks, progress
 from inktween.search import tree_of
 
 LOOSE = 0.1  # Matches this near an affine map, as a share of the drawing's size, may be one.
+SURE, BESIDE = 0.95, 5.0  # Matches of this confidence end within this many pixels of its lines.
 FITTED, STEPS = 200, 10  # points to fit, about, and rounds of fitting
 HINGE = 0.08  # A drawing swings about a point no farther outside it, as a share of its size.
 SYMMETRIC = 0.025  # A drawing this near itself upside down, as a share of its size, is symmetric.
@@ -82,7 +83,15 @@ def _stretch(own: Lines, other: Lines) -> Floats:
     return np.vstack([linear, centres[1] + (own.points.mean(axis=0) - centres[0]) @ linear])
 
 
-def _affine_map(own: Lines, ends: Floats, other: Lines, *, certain: bool) -> Floats | None:
+def _bent(fitted: Lines, ends: Floats, sure: Mask) -> bool:
+    """Whether many sure matches end beside the fitted lines. Sliding along them proves nothing."""
+    aside = (as_complex(ends - fitted.points) * as_complex(fitted.directions()).conj()).imag
+    return bool((sure & (np.abs(aside) > BESIDE)).mean() > 0.15)
+
+
+def _affine_map(
+    own: Lines, ends: Floats, sure: Mask, other: Lines, *, certain: bool
+) -> Floats | None:
     """The (3, 2) map of homogeneous points that takes `own` onto `other`, if there is one.
 
     `ends` is where each point is thought to go; unless that is `certain`, it is only the start.
@@ -103,6 +112,8 @@ def _affine_map(own: Lines, ends: Floats, other: Lines, *, certain: bool) -> Flo
         return None
     mapping: Floats | None = fitted
     if not certain:
+        if _bent(own.moved(arms @ fitted), ends, sure):
+            return None
         # A circle fits at any angle. It must not be given a spin, and an arc, that nobody drew.
         upright = _stretch(own, other)
         plainer = np.linalg.cond(upright[:2]) < 1.1 * np.linalg.cond(fitted[:2])
@@ -150,7 +161,8 @@ def as_one_body(
         key.lines.chosen(mask[key.lines.offsets[:-1]])
         for key, mask in zip(tracks, moving, strict=True)
     )
-    mapping = _affine_map(own, tracks[0].knots[-1, moving[0]], other, certain=certain)
+    ends, sure = tracks[0].knots[-1, moving[0]], tracks[0].confidence[moving[0]] > SURE
+    mapping = _affine_map(own, ends, sure, other, certain=certain)
     if mapping is None:
         return None
     paths = _affine_paths(own.points, mapping, turning=turning)
@@ -189,7 +201,8 @@ def the_short_way(tracks: Pair, moving: Sequence[Mask]) -> Pair:
     def toward(side: int, targets: Floats) -> Tracks:
         own, shifts = tracks[side].lines.points, np.zeros_like(tracks[side].lines.points)
         shifts[moving[side]] = targets - own[moving[side]]
-        return replace(tracks[side], knots=own + progress(side) * shifts)
+        confidence = np.minimum(tracks[side].confidence, SURE)  # The matcher chose otherwise.
+        return replace(tracks[side], knots=own + progress(side) * shifts, confidence=confidence)
 
     opposite = tree.query(2 * centre - points)[1]
     return toward(0, turned_over), toward(1, tracks[1].knots[0, moving[1]][opposite])

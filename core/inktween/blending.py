@@ -12,7 +12,7 @@ from inktween.curves import Curve
 from inktween.drawing import Drawing, with_defaults
 from inktween.keys import Key, is_filled
 from inktween.lines import flanking, lengths, offsets_of, read_at
-from inktween.motion import Motion, Tracks, knot_weights, progress
+from inktween.motion import Motion, Tracks, knot_weights, mixed, progress
 from inktween.plane import Plane
 from inktween.thinning import needed_points
 
@@ -149,7 +149,7 @@ class _Side:
         if "cyclic" in strokes:
             strokes["cyclic"] = closed
         weights = knot_weights(t)
-        positions = (self.positions + np.tensordot(weights, self.shifts, 1)).take(rows, axis=0)
+        positions = (self.positions + mixed(weights, self.shifts)).take(rows, axis=0)
         colors = self.drawing.line_colors[sources], self.drawing.fill_colors[sources]
         drawing = Drawing(
             positions.astype(np.float32), offsets_of(counts), points, strokes, *colors
@@ -163,7 +163,7 @@ class _Side:
         parts, order = [drawing], np.arange(drawing.stroke_count)
         for piece in np.flatnonzero(np.isin(sources, list(self.curves)) & intact[sources]):
             curve, shifts, rows = self.curves[sources[piece]]
-            stroke = curve.with_controls(curve.controls + np.tensordot(weights, shifts, 1))
+            stroke = curve.with_controls(curve.controls + mixed(weights, shifts))
             own = with_defaults(stroke.point_attributes, self.points.own, len(rows))
             targets = {
                 name: own[name] + (values - self.points.own[name])[rows]

@@ -29,6 +29,11 @@ def knot_slopes(t: float) -> Floats:
     return (powers * t ** (powers - 1)) @ _BASIS[1:]
 
 
+def mixed(weights: Floats, knots: Floats) -> Floats:
+    """The weighted sum of (K, ...) knots. Not by BLAS, whose threads go on spinning afterwards."""
+    return np.einsum("k,k...->...", weights, knots)
+
+
 def progress(side: int) -> Floats:
     """(K, 1, 1) how far each knot is from key `side`, on the way to the other."""
     return (1 - KNOTS if side else KNOTS)[:, None, None]
@@ -98,7 +103,7 @@ class Tracks:
     def at(self, t: float) -> Floats:
         """(P, 2) positions at time `t`."""
         own = self.lines.points
-        return own + np.tensordot(knot_weights(t), self.knots - own, 1)
+        return own + mixed(knot_weights(t), self.knots - own)
 
     def presence(self, elapsed: float) -> Floats:
         """(P,) 1 for a point that is still there `elapsed` from its own key, 0 for one gone."""
@@ -134,7 +139,7 @@ class Motion:
         """In 0..1: the mean over both keys' lines, where a line of one key only counts half."""
         masses = np.concatenate([own.lines.masses for own in self.tracks])
         trust = np.concatenate([own.confidence * (1 + own.shared) / 2 for own in self.tracks])
-        return float(np.clip(masses @ trust / max(masses.sum(), 1e-9), 0, 1))
+        return float(np.clip((masses * trust).sum() / max(masses.sum(), 1e-9), 0, 1))
 
     def mapped(self, move: Callable[[Floats], Floats]) -> Motion:
         """The same motion in other coordinates; `move` takes and gives (..., 2) points."""

@@ -83,7 +83,7 @@ def _depths(poses: Array, outline: Ints, points: Ints) -> Floats:
     return np.abs(starts + share * edges).min(axis=2) * np.where(crosses.sum(axis=2) % 2, 1, -1)
 
 
-def _hidden_spans(depths: Floats) -> Floats:
+def _crossings(depths: Floats) -> Floats:
     """(N, 2) when each point goes in and comes out again; infinity for never."""
 
     def entry(depths: Floats) -> Floats:
@@ -151,7 +151,7 @@ class _Key:
         for label, behind in self.hidden.items():
             points, outline = np.flatnonzero(behind), self.outline(label)
             if len(points) and len(outline) > 2:
-                found = _hidden_spans(_depths(self.poses, outline, points))
+                found = _crossings(_depths(self.poses, outline, points))
                 earlier = found[:, 0] < spans[points, 0]
                 spans[points[earlier]] = found[earlier]
         return spans
@@ -172,9 +172,13 @@ def _spans(pair: Pair, side: int, graph: LineGraph, pins: Pins) -> Floats:
     return key.spans()
 
 
-def occlude(tracks: Pair, graphs: tuple[LineGraph, LineGraph], pins: Pins) -> Pair:
-    """Tracks whose points are hidden while they are behind another part."""
-    spans = [_spans(tracks, side, graphs[side], pins) for side in (0, 1)]
+def hidden_spans(tracks: Pair, graphs: tuple[LineGraph, LineGraph], pins: Pins) -> list[Floats]:
+    """For each key (P, 2): when its points go behind another part, and when they come out."""
+    return [_spans(tracks, side, graphs[side], pins) for side in (0, 1)]
+
+
+def occlude(tracks: Pair, spans: list[Floats]) -> Pair:
+    """Tracks whose points are hidden for their spans."""
 
     def occluded(side: int) -> Tracks:
         own, (hides, returns) = tracks[side], spans[side].T

@@ -11,7 +11,7 @@ from inktween.arrays import Array, Floats
 from inktween.coarse import Coarse
 from inktween.fields import interpolate
 from inktween.lines import PAGE, as_complex, lengths
-from inktween.motion import KNOTS, Motion, Pair, Tracks, knot_slopes, progress
+from inktween.motion import KNOTS, Motion, Pair, Tracks, knot_slopes, mixed, progress
 from inktween.search import tree_of
 from inktween.sketch import one_per_cell
 
@@ -116,9 +116,9 @@ def smoothed(
             if neighbour is None:
                 continue
             beyond, span = neighbour[0].tracks[1 - key], neighbour[1]
-            theirs = np.tensordot(knot_slopes(1 - key), beyond.knots, 1) / span
+            theirs = mixed(knot_slopes(1 - key), beyond.knots) / span
             theirs = interpolate(beyond.lines.points, theirs, tracks.knots[-key])
-            ours = np.tensordot(knot_slopes(key), tracks.knots, 1)
+            ours = mixed(knot_slopes(key), tracks.knots)
             # The harmonic mean of the speeds: a line at rest on either side eases to a stop.
             fast, slow = lengths(ours)[:, None], lengths(theirs)[:, None]
             shared = (ours * slow + theirs * fast) / np.maximum(fast + slow, 1e-9)

@@ -20,12 +20,13 @@ from inktween.matching.shapes import match_shapes
 from inktween.matching.sparse import follow_matches, match_with_gluestick
 from inktween.motion import NO_MATCHES, Matches, Motion, Pair
 from inktween.networks.refining import refine_motion
-from inktween.occlusion import occlude
+from inktween.occlusion import hidden_spans, occlude
 from inktween.options import Options
 from inktween.parts import follow, spread
 from inktween.pins import NO_PINS, Pins
 from inktween.recent import Recent
 from inktween.steering import Pinning
+from inktween.threads import side_by_side
 from inktween.twins import Twins
 
 Marks = tuple[Floats, Floats]
@@ -72,9 +73,13 @@ def _estimate(twins: Twins, pins: Pins, options: Options) -> Motion:
         tracks = fuse(pinning.obey(twins.hold(tracks)), coarse, twins.free)
         tracks = rejoin(tracks, graphs, twins.free)
     motion = _finished(pinning.obey(tracks), twins, matches)
-    if turning and options.model != "none" and not (body or twins.explain_all):
-        motion = refine_motion(motion, options)
-    return replace(motion, tracks=occlude(twins.hold(pinning.obey(motion.tracks)), graphs, pins))
+    refining = turning and options.model != "none" and not (body or twins.explain_all)
+    # The network leaves Python's lock free, and moves lines too little to change what hides them.
+    refined, spans = side_by_side(
+        lambda: refine_motion(motion, options) if refining else motion,
+        lambda: hidden_spans(twins.hold(motion.tracks), graphs, pins),
+    )
+    return replace(refined, tracks=occlude(twins.hold(pinning.obey(refined.tracks)), spans))
 
 
 def _is_learned(twins: Twins, options: Options) -> bool:

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 
 MOST_THREADS = 4  # More would only wait for Python's lock, and take memory.
 
@@ -27,3 +28,8 @@ def in_parallel(function: Callable[..., Result], *arguments: Iterable[Any]) -> l
         return [function(*call) for call in calls]
     with ThreadPoolExecutor(helpers) as pool:
         return list(pool.map(lambda call: function(*call), calls))
+
+
+def side_by_side(first: Callable[[], Result], second: Callable[[], Other]) -> tuple[Result, Other]:
+    results: list[Any] = in_parallel(lambda work: work(), (first, second))
+    return results[0], results[1]

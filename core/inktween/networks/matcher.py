@@ -45,16 +45,49 @@ def _pyramid(dots: Tensor) -> list[Tensor]:
 
 
 def _other(values: Tensor) -> Tensor:
-    return torch.cat([values[:, 1:], values[:, :1]], dim=1)
+    return values.index_select(1, torch.arange(1, -1, -1, device=values.device))
 
 
 def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, hidden), nn.SiLU(), nn.Linear(hidden, outputs))
 
 
+def _fused(operator: str, *inputs: Tensor, **settings: int) -> Tensor:
+    """One of ONNX Runtime's own operators, which spares it many passes over the same memory."""
+    like = inputs[0]
+    return torch.onnx.ops.symbolic(
+        f"com.microsoft::{operator}",
+        inputs,
+        settings,
+        dtype=like.dtype,
+        shape=like.shape,
+        version=1,
+    )
+
+
 def _turned(heads: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
-    a, b = heads.chunk(2, dim=-1)
-    return torch.cat([a * cos - b * sin, b * cos + a * sin], dim=-1)
+    """Turns pairs of channels, half a head apart, by angles (..., HEAD / 2) for each head."""
+    if torch.onnx.is_in_onnx_export():
+        rows, first = heads.reshape(1, -1, HEAD), torch.zeros(1, dtype=torch.int64)
+        tables = (x.reshape(-1, HEAD // 2) for x in (cos, sin))
+        return _fused("RotaryEmbedding", rows, first, *tables).view_as(heads)
+    a, b = heads.reshape(*cos.shape[:-1], HEAD).chunk(2, dim=-1)
+    return torch.cat([a * cos - b * sin, b * cos + a * sin], dim=-1).view_as(heads)
+
+
+def _attended(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    """Attention in heads, for tensors (B, N, width)."""
+    if torch.onnx.is_in_onnx_export():
+        return _fused("MultiHeadAttention", query, key, value, num_heads=query.shape[-1] // HEAD)
+    heads = (x.unflatten(-1, (-1, HEAD)).transpose(1, 2) for x in (query, key, value))
+    return functional.scaled_dot_product_attention(*heads).transpose(1, 2).flatten(2)
+
+
+class Turns(NamedTuple):
+    """The angles that stand for points' places, (B, 2, N, heads, HEAD / 2)."""
+
+    cos: Tensor
+    sin: Tensor
 
 
 class Attention(nn.Module):
@@ -65,18 +98,16 @@ class Attention(nn.Module):
         self.norm = nn.LayerNorm(width)
         self.project, self.merge = nn.Linear(width, 3 * width), nn.Linear(width, width)
 
-    def forward(self, state: Tensor, asking: Tensor, asked: Tensor, across: bool) -> Tensor:
-        """`asking` and `asked` are cosines and sines (2, B, 2, heads, N, HEAD / 2)."""
-        heads = self.project(self.norm(state)).unflatten(-1, (-1, HEAD)).transpose(2, 3)
-        query, key, value = heads.chunk(3, dim=2)
-        query = _turned(query, asking[0], asking[1])
-        key, value = _turned(key, asked[0], asked[1]), _turned(value, asked[0], asked[1])
+    def forward(self, state: Tensor, asking: Turns, asked: Turns, across: bool) -> Tensor:
+        """`state` has a row for each point, which makes a layer one matrix product in ONNX."""
+        shape = *asking.cos.shape[:3], state.shape[-1]
+        query, key, value = self.project(self.norm(state)).chunk(3, dim=-1)
+        parts = [_turned(query, *asking), _turned(key, *asked), _turned(value, *asked)]
+        query, key, value = (part.view(shape) for part in parts)
         if across:
             key, value = _other(key), _other(value)
-        heard = functional.scaled_dot_product_attention(
-            query.flatten(0, 1), key.flatten(0, 1), value.flatten(0, 1)
-        ).unflatten(0, (-1, 2))
-        return self.merge(_turned(heard, asking[0], -asking[1]).transpose(2, 3).flatten(-2))
+        heard = _attended(*(part.flatten(0, 1) for part in (query, key, value)))
+        return self.merge(_turned(heard, asking.cos, -asking.sin).view_as(state))
 
 
 class Block(nn.Module):
@@ -85,7 +116,7 @@ class Block(nn.Module):
         self.within, self.across = Attention(width), Attention(width)
         self.think = nn.Sequential(nn.LayerNorm(width), _mlp(width, 3 * width, width))
 
-    def forward(self, state: Tensor, own: Tensor, mirrored: Tensor) -> Tensor:
+    def forward(self, state: Tensor, own: Turns, mirrored: Turns) -> Tensor:
         state = state + self.within(state, own, own, False)
         state = state + self.across(state, own, mirrored, True)
         return state + self.think(state)
@@ -101,7 +132,7 @@ class Update(nn.Module):
         self.decide = _mlp(width + 5, width, 16)
 
     def forward(
-        self, state: Tensor, points: Tensor, flow: Tensor, own: Tensor, forbidden: Tensor
+        self, state: Tensor, points: Tensor, flow: Tensor, own: Turns, forbidden: Tensor
     ) -> tuple[Tensor, Estimate]:
         """Gives the flow and probability (B, 2, N, 3) of each point's best match too."""
         state = self.norm(state)
@@ -111,7 +142,8 @@ class Update(nn.Module):
         best, choice = scores.detach().max(dim=-1, keepdim=True)
         matched = _other(points).gather(2, choice.expand(-1, -1, -1, 2)) - points
         query, key = (
-            _turned(x, own[0, :, :, 0], own[1, :, :, 0]) for x in self.group(state).chunk(2, -1)
+            _turned(x, own.cos[..., 0, :], own.sin[..., 0, :])
+            for x in self.group(state).chunk(2, -1)
         )
         kinship = ((query @ key.transpose(-1, -2)).float() / HEAD**0.5).softmax(dim=-1)
         with torch.autocast(state.device.type, enabled=False):
@@ -130,7 +162,7 @@ class Update(nn.Module):
 class Matcher(Network):
     half_precision = False  # Canvas coordinates need more digits.
     frequencies: Tensor
-    patch: Tensor
+    grids: Tensor
 
     def __init__(
         self, width: int = 160, opening: int = 4, closing: int = 2, rounds: int = 2
@@ -144,8 +176,7 @@ class Matcher(Network):
         self.closing = nn.ModuleList(Block(width) for _ in range(closing))
         self.first_update, self.update = Update(width), Update(width)
         self.register_buffer("frequencies", _frequencies(width // HEAD), persistent=False)
-        steps = torch.arange(PATCH) - PATCH // 2
-        self.register_buffer("patch", torch.cartesian_prod(steps, steps).float(), persistent=False)
+        self.register_buffer("grids", _grids(), persistent=False)
 
     def example(self) -> list[tuple[Tensor, tuple[int, ...]]]:
         dots, points = (torch.rand(1, 2, count, 2) * CANVAS for count in (300, 24))
@@ -153,19 +184,20 @@ class Matcher(Network):
         return [(dots, (2,)), (points, (2,)), (pins, (2,)), (forbidden, (2, 3))]
 
     def _patches(self, levels: list[Tensor], points: Tensor) -> Tensor:
-        centres = points.flatten(0, 1)[:, :, None] * (2 / CANVAS) - 1
+        centres = functional.pad(points.flatten(0, 1) * (2 / CANVAS) - 1, (0, 1), value=1.0)
+        with torch.autocast(points.device.type, enabled=False):
+            spots = [(centres @ grid).unflatten(-1, (-1, 2)) for grid in self.grids[: len(levels)]]
         samples = [
-            functional.grid_sample(
-                level, centres + self.patch * (4 * 2**index / CANVAS), align_corners=False
-            )[:, 0]
-            for index, level in enumerate(levels)
+            functional.grid_sample(level, own, align_corners=False)[:, 0]
+            for level, own in zip(levels, spots, strict=True)
         ]
         return torch.cat(samples, dim=-1).unflatten(0, (-1, 2))
 
-    def _places(self, here: Tensor, there: Tensor, like: Tensor) -> Tensor:
+    def _places(self, here: Tensor, there: Tensor, like: Tensor) -> Turns:
         with torch.autocast(here.device.type, enabled=False):
-            angles = torch.cat([here, there], dim=-1)[:, :, None] @ self.frequencies
-        return torch.stack([angles.cos(), angles.sin()]).to(like.dtype)
+            angles = torch.cat([here, there], dim=-1) @ self.frequencies
+        angles = angles.unflatten(-1, (-1, HEAD // 2))
+        return Turns(angles.cos().to(like.dtype), angles.sin().to(like.dtype))
 
     def estimates(
         self, dots: Tensor, points: Tensor, pins: Tensor, forbidden: Tensor
@@ -181,7 +213,7 @@ class Matcher(Network):
         patches = self._patches(levels, points)
         features = [patches, points * (2 / CANVAS) - 1, flow / 64, (flow / 8).asinh(), 3 * pinned]
         embedded = self.embed(torch.cat(features, dim=-1))
-        state, patches = embedded.float(), patches[..., : FINE_LEVELS * PATCH**2]
+        state, patches = embedded.float().flatten(0, 2), patches[..., : FINE_LEVELS * PATCH**2]
         estimates: list[Estimate] = []
         for blocks, update in [(self.opening, self.first_update)] + [
             (self.closing, self.update)
@@ -190,7 +222,7 @@ class Matcher(Network):
             mirrored = self._places(points + flow, points, embedded)
             for block in blocks:
                 state = block(state, own, mirrored)
-            match, estimate = update(state, points, flow, own, forbidden)
+            match, estimate = update(state.view_as(embedded), points, flow, own, forbidden)
             estimates.append(estimate._replace(flow=estimate.flow.lerp(pins[..., :2], pinned)))
             if len(estimates) <= self.rounds:
                 flow = estimates[-1].flow.detach()
@@ -205,7 +237,7 @@ class Matcher(Network):
                     match[..., 2:],
                     pinned,
                 ]
-                state = state + self.check(torch.cat(features, dim=-1))
+                state = state + self.check(torch.cat(features, dim=-1).flatten(0, 2))
         return estimates
 
     def forward(
@@ -215,8 +247,15 @@ class Matcher(Network):
         return flow, bends, shown.sigmoid(), right.sigmoid()
 
 
+def _grids() -> Tensor:
+    """(LEVELS, 3, 2 * PATCH ** 2) the maps from a point's (x, y, 1) to the spots of its patches."""
+    steps = torch.arange(PATCH) - PATCH // 2
+    offsets, copies = torch.cartesian_prod(steps, steps).flatten(), torch.eye(2).repeat(1, PATCH**2)
+    return torch.stack([torch.vstack([copies, offsets * 4 * 2**n / CANVAS]) for n in range(LEVELS)])
+
+
 def _frequencies(heads: int) -> Tensor:
-    """(heads, 4, HEAD / 2) waves over a point's place in its own key and in the other.
+    """(4, heads * HEAD / 2) waves over a point's place in its own key and in the other.
 
     In each head, eight waves follow its own place, three its flow, two its other place and three
     nothing. Heads go from wide to narrow.
@@ -231,4 +270,4 @@ def _frequencies(heads: int) -> Tensor:
         * (2 * torch.pi / 110)
         / 2 ** octave[:, None]
     )
-    return torch.cat([waves * mix[:, 0], waves * mix[:, 1]], dim=1)
+    return torch.cat([waves * mix[:, 0], waves * mix[:, 1]], dim=1).transpose(0, 1).flatten(1)

@@ -34,7 +34,7 @@ class Refine(Network):
         context_widths: Sequence[int] = (4, 8, 8, 16),
         unet_widths: Sequence[int] = (16, 32, 48, 64),
         unet_depth: int = 1,
-        flow_zoom: float = 0.5,
+        flow_zoom: float = 0.35,
     ) -> None:
         """`flow_zoom` is the size at which callers show the page to `flow`."""
         super().__init__(

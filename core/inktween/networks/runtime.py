@@ -34,9 +34,10 @@ class OnnxRunner:
         settings = onnxruntime.SessionOptions()
         settings.log_severity_level = 4
         settings.enable_mem_pattern = False  # It doubles the memory, and sizes seldom repeat.
-        settings.intra_op_num_threads = allowed_threads()
-        # Threads that spin after a run would slow the numpy work that follows it.
-        settings.add_session_config_entry("session.force_spinning_stop", "1")
+        # The refine network's callers have work for the other cores.
+        settings.intra_op_num_threads = 1 if name == "refine" else allowed_threads()
+        # Threads that spin while they wait take three times as long when another program is busy.
+        settings.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
             self._session = onnxruntime.InferenceSession(graph, settings, ["CPUExecutionProvider"])
         except Exception:  # Its errors share no narrower class.
