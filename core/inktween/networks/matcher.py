@@ -6,7 +6,7 @@ two are treated alike. Coordinates are pixels of the square canvas.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -52,7 +52,7 @@ def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, hidden), nn.SiLU(), nn.Linear(hidden, outputs))
 
 
-def _fused(operator: str, *inputs: Tensor, **settings: int) -> Tensor:
+def _fused(operator: str, *inputs: Tensor, **settings: Any) -> Tensor:
     """One of ONNX Runtime's own operators, which spares it many passes over the same memory."""
     like = inputs[0]
     return torch.onnx.ops.symbolic(

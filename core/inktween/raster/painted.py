@@ -29,6 +29,7 @@ from inktween.steering import Pinning
 NODE_SPACING, NEIGHBOURS = 10.0, 28
 UNMATCHED_TRUST = 0.15  # What a line without a partner counts for, beside one that has one.
 SURE, DOUBTFUL = 0.97, 0.8  # Shares of partnered neighbours: motion is kept, or wholly smoothed.
+AT_REST = 4.0  # A line that finds its partner this near is not dragged along by its neighbours.
 
 
 def painted_points(pair: Separated, motion: Motion) -> tuple[list[Mask], list[Mask]]:
@@ -126,5 +127,7 @@ def _calmed(tracks: Tracks, painted: Mask) -> Floats:
     offsets = as_complex(points[near] - points[chosen, None])
     smooth = as_points(local_fit(offsets, as_complex(shifts)[:, near], weights)[0])
     doubt = np.clip((SURE - partnered) / (SURE - DOUBTFUL), 0, 1)[:, None]
+    at_rest = tracks.shared * np.exp(-((lengths(tracks.travel) / AT_REST) ** 2))
+    doubt *= 1 - at_rest[chosen, None]
     shifts[:, chosen] += doubt * (smooth - shifts[:, chosen])
     return points + shifts
