@@ -9,12 +9,14 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from inktween.arrays import Array
 from inktween.coarse import STEP
 from inktween.lines import PAGE
 from inktween.networks.refine import Refine
 from inktween.networks.refining import CELL, MARGIN, VECTORS, columns, reverse_time, zooming
+from inktween.search import tree_of
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
@@ -45,6 +47,7 @@ class Gaps:
     def _placed(self, index: Tensor, linear: Tensor, jitter: Tensor) -> Batch:
         """True frames and their gaps under (B, 2, 2) maps, shrunk if need be to fit the page."""
         rows, truth = self.rows[self.owners[index]], self.truths[index]
+        rows, truth = _trimmed(rows, 2 * VECTORS), _trimmed(truth, 2)
         places, _, _, heading, slope, masses, *_ = columns(rows)
         spots = torch.where(masses > 0, places, places[:, :1]) @ linear
         low, high = spots.aminmax(dim=1, keepdim=True)
@@ -87,6 +90,11 @@ class Gaps:
         return {"miss": after, "score.flow": after / max(before, 1e-3)}
 
 
+def _trimmed(padded: Tensor, mass: int) -> Tensor:
+    """Without the padding that all of a batch has. Column `mass` is zero there."""
+    return padded[:, : int((padded[..., mass] > 0).sum(dim=1).max())].contiguous()
+
+
 def _changes(network: Refine, batch: Batch) -> Tensor:
     zoom, rows = network.config["flow_zoom"], batch.rows
     inward, outward = map(rows.new_tensor, zooming(zoom))
@@ -107,8 +115,16 @@ def _probes(masses: Tensor) -> Tensor:
 
 @torch.no_grad()
 def _nearest(queries: Tensor, points: Tensor, allowed: Tensor) -> Tensor:
-    bias = points.square().sum(-1, keepdim=True) + FAR**2 * ~allowed
-    return torch.baddbmm(bias.mT, queries, points.mT, alpha=-2).argmin(dim=2)
+    if queries.is_cuda:
+        bias = points.square().sum(-1, keepdim=True) + FAR**2 * ~allowed
+        return torch.baddbmm(bias.mT, queries, points.mT, alpha=-2).argmin(dim=2)
+    # On a CPU, a tree is much faster.
+    points = torch.where(allowed, points, FAR + torch.arange(points.shape[1])[:, None])
+    found = [
+        tree_of(own).query(asked)[1]
+        for own, asked in zip(points.numpy(), queries.detach().numpy(), strict=True)
+    ]
+    return torch.from_numpy(np.stack(found))
 
 
 def _misses(batch: Batch, changes: Tensor, exact: bool = False) -> tuple[Tensor, Tensor]:
