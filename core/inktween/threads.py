@@ -23,10 +23,10 @@ def allowed_threads() -> int:
 def in_parallel(function: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
     """`map`, with its calls on threads."""
     calls = list(zip(*arguments, strict=True))
-    helpers = min(allowed_threads(), len(calls))
-    if helpers < 2:
+    threads = min(allowed_threads(), len(calls))
+    if threads < 2:
         return [function(*call) for call in calls]
-    with ThreadPoolExecutor(helpers) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(lambda call: function(*call), calls))
 
 
