@@ -110,11 +110,11 @@ class _Group:
         ours, theirs = (np.diff(np.log(np.abs(np.diff(points)) + 1e-6)) for points in self._points)
         return ours, theirs / (lengths(theirs)[:, None] + 1e-9)
 
-    def trials(self, row: int) -> dict[int, _Pairing]:
+    def trials(self, row: int, nearest: int = NEAREST) -> dict[int, _Pairing]:
         """An original with the copies worth trying: in its place, likest in rhythm, and nearest."""
         ours, theirs = self._rhythms[0][row], self._rhythms[1]
         likest = np.maximum(theirs @ ours, -theirs[:, ::-1] @ ours).argmax()
-        columns = min(row, len(theirs) - 1), likest, *np.argsort(self.travel[row])[:NEAREST]
+        columns = min(row, len(theirs) - 1), likest, *np.argsort(self.travel[row])[:nearest]
         return {
             column: replace(
                 _best_way(self.originals[row], self.copies[column]), in_order=row == column
@@ -150,7 +150,7 @@ def _may_be_proven(groups: list[_Group], needed: float) -> bool:
         strokes[i]
         for i in np.unique(np.searchsorted(ends, np.arange(0, ends[-1], needed / SAMPLED)))
     )
-    return any(way.proven for group, row in sampled for way in group.trials(row).values())
+    return any(way.proven for group, row in sampled for way in group.trials(row, 1).values())
 
 
 def _stacked(ways: list[_Pairing]) -> Ints:
