@@ -26,9 +26,10 @@ from inktween.search import tree_of
 from inktween.sketch import one_per_cell
 from inktween.steering import Pinning
 
-NODE_SPACING, NEIGHBOURS = 10.0, 28
+NEIGHBOURS = 28
+# Their spacing, and the partnered shares of them at which motion is wholly smoothed, and kept.
+SCALES = (10.0, (0.8, 0.97)), (36.0, (0.65, 0.88))
 UNMATCHED_TRUST = 0.15  # What a line without a partner counts for, beside one that has one.
-SURE, DOUBTFUL = 0.97, 0.8  # Shares of partnered neighbours: motion is kept, or wholly smoothed.
 AT_REST = 4.0  # A line that finds its partner this near is not dragged along by its neighbours.
 
 
@@ -117,17 +118,25 @@ def _calmed(tracks: Tracks, painted: Mask) -> Floats:
     chosen = np.flatnonzero(painted & moving)
     if not len(chosen):
         return tracks.knots
-    nodes = one_per_cell(points, NODE_SPACING)
-    ranks = np.arange(1, min(NEIGHBOURS, len(nodes)) + 1)
-    distances, near = tree_of(points[nodes]).query(points[chosen], ranks)
-    near = nodes[near]
-    weights = (1 - (distances / (distances[:, -1:] + 1)) ** 2) ** 2
-    partnered = (weights * tracks.shared[near]).sum(axis=1) / weights.sum(axis=1)
-    weights *= np.where(tracks.shared, 1, UNMATCHED_TRUST)[near]
-    offsets = as_complex(points[near] - points[chosen, None])
-    smooth = as_points(local_fit(offsets, as_complex(shifts)[:, near], weights)[0])
-    doubt = np.clip((SURE - partnered) / (SURE - DOUBTFUL), 0, 1)[:, None]
-    at_rest = tracks.shared * np.exp(-((lengths(tracks.travel) / AT_REST) ** 2))
-    doubt *= 1 - at_rest[chosen, None]
-    shifts[:, chosen] += doubt * (smooth - shifts[:, chosen])
+    trust = np.where(tracks.shared, 1, UNMATCHED_TRUST)
+    at_rest = (tracks.shared * np.exp(-((lengths(tracks.travel) / AT_REST) ** 2)))[chosen]
+    pieces = LineGraph.of(tracks.lines).pieces
+    in_figure = np.isin(pieces[chosen], pieces[tracks.shared])
+    # Lines without partners are calmed by those near them, and a lost part by its whole figure.
+    for (spacing, bounds), applies in zip(
+        SCALES, (np.ones_like(in_figure), in_figure), strict=True
+    ):
+        nodes = one_per_cell(points, spacing)
+        ranks = np.arange(1, min(NEIGHBOURS, len(nodes)) + 1)
+        distances, near = tree_of(points[nodes]).query(points[chosen], ranks)
+        near = nodes[near]
+        weights = (1 - (distances / (distances[:, -1:] + 1)) ** 2) ** 2
+        doubt = np.interp(np.average(tracks.shared[near], axis=1, weights=weights), bounds, (1, 0))
+        offsets = as_complex(points[near] - points[chosen, None])
+        smooth = as_points(
+            local_fit(offsets, as_complex(shifts)[:, near], weights * trust[near])[0]
+        )
+        shifts[:, chosen] += (doubt * applies * (1 - at_rest))[:, None] * (
+            smooth - shifts[:, chosen]
+        )
     return points + shifts
