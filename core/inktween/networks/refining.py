@@ -118,6 +118,8 @@ def _deformation(places: Floats, travel: Floats) -> float:
 def _corrected(tracks: Tracks, coarse: Coarse, changes: Floats) -> Tracks:
     changes = coarse.between(neighbours(coarse.graph.lines, changes, 1).mean(axis=0))
     knots = tracks.knots + (4 * KNOTS * (1 - KNOTS))[:, None, None] * changes[:, :2]
-    leaving = ~tracks.shared & (tracks.lifetimes < 1)
+    # A line that stands alone keeps its slow sweep: the network would make it pop at the midpoint.
+    attached = (tracks.lines.per_line(tracks.shared) > 0)[tracks.lines.owners]
+    leaving = attached & ~tracks.shared & (tracks.lifetimes < 1)
     changed = np.clip(tracks.lifetimes + changes[:, 2], FADE, 1 - FADE)
     return replace(tracks, knots=knots, lifetimes=np.where(leaving, changed, tracks.lifetimes))
