@@ -104,11 +104,8 @@ def _affine_map(
     plain = np.array([[turn.real, turn.imag], [-turn.imag, turn.real], ends.mean(axis=0)])
     fitted = _fit(arms, ends, np.eye(2)[:, None].repeat(len(arms), axis=1), plain)
     misses = lengths(arms @ fitted - ends)
-    if (
-        misses.max() > TIGHT
-        if certain
-        else np.median(misses) > LOOSE * np.ptp(bounds_of(ends), axis=0).max()
-    ):
+    size = np.ptp(bounds_of(ends), axis=0).max()
+    if misses.max() > TIGHT if certain else np.median(misses) > LOOSE * size:
         return None
     mapping: Floats | None = fitted
     if not certain:
@@ -188,10 +185,8 @@ def the_short_way(tracks: Pair, moving: Sequence[Mask]) -> Pair:
     points, masses = tracks[1].lines.points[moving[1]], tracks[1].lines.masses[moving[1]]
     centre = np.average(points, axis=0, weights=masses)
     tree, tolerance = tree_of(points), SYMMETRIC * np.ptp(bounds_of(points), axis=0).max()
-    if (
-        np.quantile(tree.query(2 * centre - points[:: len(points) // FITTED + 1])[0], 0.9)
-        > tolerance
-    ):
+    misses = tree.query(2 * centre - points[:: len(points) // FITTED + 1])[0]
+    if np.quantile(misses, 0.9) > tolerance:
         return tracks
     starts, ends = tracks[0].knots[[0, -1]][:, moving[0]]
     turned_over = 2 * centre - ends

@@ -18,10 +18,7 @@ from inktween.sketch import one_per_cell
 TURN_REACH = 24.0  # Turning is averaged over this much line.
 STRUT_SPACING, STRUTS = 12, 8  # Struts tie nearby lines that keep their distance.
 SWING = (0.8, 1.2)  # Radians: predicted paths are better for smaller turns, arcs for larger.
-FLAT = (
-    0.12,
-    0.18,
-)  # Strain: a drawing with less moves like cut-outs, one with more does not.
+FLAT = (0.12, 0.18)  # Strain: with less a drawing moves like cut-outs, with more it does not.
 PIVOT_REACH = 70.0  # A point that hardly moves holds this much line to a straight path.
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from inktween.arrays import Floats, Mask
 from inktween.lines import PAGE, lengths
 from inktween.motion import KNOTS
-from scipy.spatial import cKDTree
+from inktween.search import tree_of
 
 from training.data import puppets
 from training.data.characters import Model, perform
@@ -159,8 +159,7 @@ class Scene:
         for t, lines in zip(KNOTS, self._knot_lines, strict=True):
             path, seen = points.on(self.vertices(t))[:, :2], np.ones(len(rows), bool)
             if t != side and len(lines.visible):
-                tree = cKDTree(lines.on(home), balanced_tree=False, compact_nodes=False)
-                distance, near = tree.query(at_home)
+                distance, near = tree_of(lines.on(home)).query(at_home)
                 found = lines.take(near)
                 slide = found.on(self.vertices(t))[:, :2] - path
                 slide -= found.directions * (slide * found.directions).sum(axis=1, keepdims=True)
