@@ -67,7 +67,7 @@ def fill_file(
                 with closing(run):
                     finish(reporting(run.compute(engine.caller())))
                     finish(run.prepare(disturbed=False))
-                    run.land()
+                    finish(run.land())
         save(target)
     return [*refused, *(record for run in runs for record in run.records)]
 

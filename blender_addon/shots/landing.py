@@ -1,7 +1,7 @@
 """The one place where frames are added to a timeline or removed from it.
 
 All that takes time is done beforehand, in steps that leave the file alone, so that the change
-itself is one short call.
+itself is one short call, or for thousands of frames a few.
 """
 
 from __future__ import annotations
@@ -22,6 +22,10 @@ from .pictures import fill_slots, picture_drawing
 from .staging import Stage
 from .timeline import Timeline
 
+Place = tuple[str, int]  # a layer's name and a frame's number
+
+AT_ONCE = 1000  # Frames. Blender takes longer for each one the more that a layer has.
+
 
 class Landing:
     """A change to one object. It holds only while the object stays as `shot` found it."""
@@ -30,18 +34,18 @@ class Landing:
         self._shot, self._stage = shot, stage
         self._old: dict[str, set[int]] = defaultdict(set)  # by layer
         self._new: list[NewFrame] = []
-        self._reused: set[tuple[str, int]] = set()  # old frames that only get a new drawing
+        self._spans: list[tuple[set[Place], slice]] = []  # the old frames of each, and its new ones
+        self._reused: set[Place] = set()  # old frames that only get a new drawing
         self._materials: dict[int, bpy.types.Material] = {}  # by slot
         self._spare_slots: list[int] = []
+        self.removed = 0  # frames, so far
 
     def add(self, old: Mapping[Timeline, Sequence[int]], new: Sequence[NewFrame]) -> None:
         for layer, numbers in old.items():
             self._old[layer.name].update(numbers)
+        places = {(layer.name, number) for layer, numbers in old.items() for number in numbers}
+        self._spans.append((places, slice(len(self._new), len(self._new) + len(new))))
         self._new += new
-
-    @property
-    def replaced(self) -> int:
-        return sum(map(len, self._old.values()))
 
     def prepare(self) -> Iterator[None]:
         yield from self._find_spare_slots()
@@ -72,21 +76,33 @@ class Landing:
                 yield
         self._spare_slots = sorted(spare)
 
-    def apply(self) -> None:
+    def apply(self) -> Iterator[None]:
+        """A large change pauses between spans. Pictures never do, as they trade their slots."""
         obj = self._shot.subject.object
-        layers = {layer.name: layer for layer in obj.data.layers}
         going = {(name, n) for name, numbers in self._old.items() for n in numbers} - self._reused
         check_frames_can_be_removed(obj.data, going)
         for timeline in self._shot.timelines:
             for number in timeline.reweighted if not (timeline.locked or timeline.hidden) else ():
                 marks.disown(timeline.source(number))  # The panel cannot read weights.
+        pausing = len(going) + len(self._new) > AT_ONCE
+        pausing &= not (self._materials or self._spare_slots)
+        for old, new in self._spans:
+            self._replace(going & old, self._new[new])
+            going -= old
+            if pausing:
+                yield
+        obj = self._shot.subject.object
+        self._stage.hand_over(self._materials.values())
+        fill_slots(obj, self._materials, self._spare_slots)
+        obj.data.update_tag()
+
+    def _replace(self, going: set[Place], frames: Sequence[NewFrame]) -> None:
+        layers = {layer.name: layer for layer in self._shot.subject.object.data.layers}
         for name, number in sorted(going, reverse=True):
             layers[name].frames.remove(number)
-        for new in self._new:
+        for new in frames:
             layer, reused = layers[new.layer], (new.layer, new.number) in self._reused
             frame = layer.get_frame_at(new.number) if reused else layer.frames.new(new.number)
             frame.drawing = new.content
             frame.keyframe_type, frame.select = "GENERATED" if new.mark else "BREAKDOWN", False
-        self._stage.hand_over(self._materials.values())
-        fill_slots(obj, self._materials, self._spare_slots)
-        obj.data.update_tag()
+        self.removed += len(going)

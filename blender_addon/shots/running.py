@@ -59,8 +59,9 @@ class Run:
         self._made: dict[int, Made] = {}
         self._stage = Stage()
         self._landing: Landing | None = None
+        self._applied: list[Landing] = []  # wholly or in part
         self._landed: set[int] = set()  # the tasks that are in it
-        self.total = self.computed = self.removed = 0
+        self.total = self.computed = 0
 
     def plan(self) -> Pending[None]:
         for task in self._plan:
@@ -120,10 +121,11 @@ class Run:
         yield from landing.prepare()
         self._landing = landing
 
-    def land(self) -> None:
+    def land(self) -> Pending[None]:
+        """If the file changes during a pause, `prepare` and land again."""
         if self._landing:
-            self._landing.apply()
-            self.removed = self._landing.replaced
+            self._applied.append(self._landing)
+            yield from self._landing.apply()
         for index, record in enumerate(self.records):
             if record.status == "planned" and index in self._landed:
                 record.status = "done"
@@ -132,6 +134,14 @@ class Run:
 
     def close(self) -> None:
         self._stage.close()
+
+    @property
+    def has_begun_landing(self) -> bool:
+        return bool(self._applied)
+
+    @property
+    def removed(self) -> int:
+        return sum(landing.removed for landing in self._applied)
 
     @property
     def done(self) -> list[Record]:

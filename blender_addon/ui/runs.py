@@ -1,6 +1,7 @@
 """What the operators that change frames share: settings, progress, and when to land."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import bpy
@@ -62,10 +63,9 @@ class Running(Stepped, Overriding):
             if run.total:
                 yield from self._computing(run)
             if self.between_events:
-                yield from self._preparing(run)
+                yield from self._landing(run)
             else:
-                yield from run.prepare(disturbed=False)
-            run.land()
+                yield from chain(run.prepare(disturbed=False), run.land())
         finally:
             run.close()
             watch.progress = None
@@ -82,13 +82,14 @@ class Running(Stepped, Overriding):
             engine.stop()  # Nothing else interrupts it.
             raise
 
-    def _preparing(self, run: "Run") -> Pending[None]:
-        """Ends when the run is ready to land, and the file has not changed since that began."""
+    def _landing(self, run: "Run") -> Pending[None]:
+        """Prepares and lands, and starts over whenever the file changes meanwhile."""
         while True:
             while artist_is_busy():
                 yield WAITING
             version = watch.version
-            for step in run.prepare(disturbed=True):
+            for step in chain(run.prepare(disturbed=True), run.land()):
+                self.can_cancel = not run.has_begun_landing
                 yield step
                 if watch.version != version or artist_is_busy():
                     break

@@ -9,13 +9,14 @@ from inktween.worker import WAITING, Pending, finish
 from . import watch
 from .base import reporting
 
-SLICE = 0.03  # Seconds of work between two of the window's events.
+SLICE = 0.02  # Seconds of work between two of the window's events.
 
 
 class Stepped:
     """An operator whose `steps` run at once for a script, and between events for a click."""
 
     between_events = False
+    can_cancel = True
     _timer = None
 
     def steps(self, context: Context) -> Pending[set[str]]:
@@ -42,7 +43,7 @@ class Stepped:
 
     @reporting
     def modal(self, context: Context, event: Event) -> set[str]:
-        if event.type == "ESC" and event.value == "PRESS":
+        if event.type == "ESC" and event.value == "PRESS" and self.can_cancel:
             self.cancel(context)
             self.report({"INFO"}, "Cancelled")  # type: ignore[attr-defined]
             return {"CANCELLED"}

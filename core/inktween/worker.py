@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import contextlib
 import importlib.util
+import io
 import itertools
 import os
 import pickle
@@ -29,6 +30,7 @@ T = TypeVar("T")
 Pending = Generator[Any, None, T]
 WAITING = True
 PROTOCOL = 4  # In protocol 5, NumPy 2 writes arrays that the NumPy of Blender 4.5 cannot read.
+LARGE = 100_000  # bytes
 
 
 def call_here(function: Callable[..., T], *arguments: Any) -> Pending[T]:
@@ -109,7 +111,7 @@ class Worker:
             if not self.alive:
                 raise InktweenError(self._obituary())
             yield WAITING
-        failure, value = _take(reply)
+        failure, value = yield from _take(reply)
         if failure:
             raise InktweenError(failure) from RuntimeError(value)
         return value
@@ -126,16 +128,47 @@ class Worker:
         self._directory.cleanup()
 
 
+class _Packer(pickle.Pickler):
+    """Sets large arrays aside, so that a window can read them one by one."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file, PROTOCOL)
+        self.arrays: dict[int, Any] = {}
+
+    def persistent_id(self, part: Any) -> int | None:
+        if type(part).__name__ != "ndarray" or part.nbytes < LARGE:  # NumPy is slow to import.
+            return None
+        self.arrays[id(part)] = part
+        return id(part)
+
+
+class _Unpacker(pickle.Unpickler):
+    arrays: dict[int, Any]
+
+    def persistent_load(self, key: int) -> Any:
+        return self.arrays[key]
+
+
 def _store(path: Path, value: Any) -> None:
+    packer = _Packer(rest := io.BytesIO())
+    packer.dump(value)
     partial = path.with_suffix(".partial")
     with partial.open("wb") as file:
-        pickle.dump(value, file, PROTOCOL)
+        for part in (list(packer.arrays), *packer.arrays.values()):
+            pickle.dump(part, file, PROTOCOL)
+        file.write(rest.getbuffer())
     partial.replace(path)
 
 
-def _take(path: Path) -> Any:
+def _take(path: Path) -> Pending[Any]:
     with path.open("rb") as file:
-        value = pickle.load(file)
+        arrays = {}
+        for key in pickle.load(file):
+            arrays[key] = pickle.load(file)
+            yield
+        unpacker = _Unpacker(file)
+        unpacker.arrays = arrays
+        value = unpacker.load()
     path.unlink()
     return value
 
@@ -156,7 +189,7 @@ def _serve(folder: Path, weights_file: Path) -> None:
     for line in sys.stdin:
         ticket = int(line)
         try:
-            function, arguments = _take(folder / f"{ticket}.call")
+            function, arguments = finish(_take(folder / f"{ticket}.call"))
             reply = ("", function(*arguments))
         except Exception as error:
             named = "" if isinstance(error, InktweenError) else f"{type(error).__name__}: "

@@ -6,11 +6,13 @@ import signal
 import sys
 
 import bpy
+import numpy as np
 import pytest
 from inktween.errors import InktweenError
 from inktween.networks import devices
-from inktween.worker import Worker, call_here, finish
+from inktween.worker import WAITING, Worker, call_here, finish
 from inktween_addon import engine
+from inktween_addon.shots import landing
 from inktween_addon.shots.planning import plan_scope
 from inktween_addon.shots.running import CHANGED, Run
 from inktween_addon.shots.timeline import ChangedError
@@ -28,7 +30,7 @@ def planned(**settings):
 def land(run):
     with contextlib.closing(run):
         finish(run.prepare(disturbed=True))
-        run.land()
+        finish(run.land())
 
 
 def test_a_worker_gives_the_same_frames_and_is_replaced_when_it_dies():
@@ -58,6 +60,18 @@ def test_another_interpreter_reports_what_it_has(tmp_path):
     worker.close()
     with pytest.raises(InktweenError, match="Cannot start"):
         Worker(str(tmp_path / "python"))
+
+
+def test_a_large_reply_is_read_in_steps_and_arrives_whole():
+    big = np.arange(100_000.0)
+    sent = [big, {"again": big, "turned": big.reshape(100, -1).T}, np.arange(3), "text"]
+    worker = Worker()
+    reply, steps = worker.call(list, sent), []
+    with contextlib.closing(worker), pytest.raises(StopIteration) as end:
+        while True:
+            steps.append(next(reply))
+    np.testing.assert_equal(end.value.value, sent)
+    assert len([step for step in steps if step is not WAITING]) == 2
 
 
 def draw_between():
@@ -105,6 +119,23 @@ def test_an_inbetween_edited_after_the_run_was_ready_is_kept():
     land(run)
     assert shots.snapshot(range(5)) == edited
     assert [record.status for record in run.records[:2]] == ["skipped", "done"]
+
+
+def test_a_large_run_lands_by_whole_gaps_and_keeps_what_is_edited_between_them(monkeypatch):
+    monkeypatch.setattr(landing, "AT_ONCE", 3)
+    add_object(Lines=sliding([1, 5, 9, 13]))
+    shots.generate(step=2)
+    run = planned()
+    finish(run.compute(call_here))
+    finish(run.prepare(disturbed=True))
+    next(run.land())
+    assert shots.generated() == [2, 3, 4, 7, 11]
+    for number in (3, 7):  # one that has landed, and one that was about to be replaced
+        shots.nudge(number)
+    edited = shots.snapshot(range(10))
+    land(run)
+    assert shots.snapshot(range(10)) == edited
+    assert shots.generated()[-3:] == [10, 11, 12]
 
 
 @pytest.mark.parametrize("output", ["strokes", "raster"])

@@ -137,6 +137,26 @@ def the_artist_works_until_a_run_lands_and_one_undo_reverts_it():
 
 
 @scenario
+def a_run_that_lands_in_parts_is_finished_despite_escape_and_is_one_undo_step():
+    yield from new_shot(shots.sliding([1, 25], (1, 0)))
+    for key in range(49, 2500, 24):
+        source = shots.drawing(key - 48)
+        shots.layer().frames.new(key).drawing = source
+    bpy.context.scene.inktween.scope, bpy.context.scene.frame_end = "RANGE", 2500
+    with pen.in_viewport():
+        bpy.ops.ed.undo_push(message="More keys")
+    keys = shots.numbers()
+    yield from click("inktween.generate")
+    yield from until(lambda: len(shots.layer().frames) > len(keys))
+    assert len(shots.layer().frames) < keys[-1]
+    pen.send("ESC", "PRESS", pen.in_window((300, 300)))
+    yield from idle()
+    assert shots.numbers() == list(range(1, keys[-1] + 1))
+    yield from undo()
+    assert shots.numbers() == keys
+
+
+@scenario
 def add_drag_bend_and_delete_pins():
     yield from two_balls("PAINT_GREASE_PENCIL")
     bpy.context.scene.inktween.path = "straight"

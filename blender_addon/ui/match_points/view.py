@@ -15,7 +15,7 @@ from inktween.jobs.preview import Ghost, Overview
 from inktween.lines import lengths
 from inktween.motion import Matches
 from inktween.pins import Pins
-from inktween.worker import Pending
+from inktween.worker import WAITING, Pending
 
 from ... import engine
 from ...shots.gaps import Gap
@@ -65,7 +65,8 @@ class Request:
         if pending is None:
             return False
         try:
-            next(pending)
+            while next(pending) is not WAITING:
+                pass
             self._pending = pending
         except StopIteration as reply:
             if self._wanted:
