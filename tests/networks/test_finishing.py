@@ -37,10 +37,10 @@ def finished(model, times, seed=0):
 
 
 def at_odds(aligned):
-    """With the last key's lines 3 px astray, so that the networks are asked everywhere."""
+    """With the first key's lines 3 px astray, so that the networks are asked everywhere."""
     first, last = aligned.warped
-    shifted = last._replace(pixels=last.pixels - 3 * aligned.frame.shape[1] - 3)
-    return replace(aligned, warped=[first, shifted.chosen(shifted.pixels >= 0)])
+    shifted = first._replace(pixels=first.pixels - 3 * aligned.frame.shape[1] - 3)
+    return replace(aligned, warped=[shifted.chosen(shifted.pixels >= 0), last])
 
 
 def greyness(ink):
@@ -64,6 +64,15 @@ def test_frames_are_left_alone_where_the_keys_agree(model):
     agreed = replace(aligned, warped=[aligned.warped[0]] * 2)
     (frame,) = finish([agreed], [0.4], gap().lines.study.motion, Options(model=model))
     assert np.array_equal(frame, agreed.frame)
+
+
+def test_the_unet_leaves_the_nearer_keys_whole_lines_alone_where_sain_redraws_them():
+    study = gap().lines.study
+    aligned = at_odds(study.aligned(0.4))
+    whole = replace(aligned, frame=aligned.warped[0].image(aligned.frame.shape))
+    for model, kept in (("refine", True), ("sain", False)):
+        (frame,) = finish([whole], [0.4], study.motion, Options(model=model))
+        assert np.array_equal(frame, whole.frame) == kept
 
 
 @both_models

@@ -1,6 +1,7 @@
 """Finishes raster frames with the refine network's UNet, or redraws them with SAIN.
 
-Where the two keys' lines agree, as held and sliding ones do, the frame is left as it is.
+Where the two keys' lines agree, as held and sliding ones do, the frame is left as it is. The
+UNet also leaves it wherever it is just the nearer key's lines, whole: it has little to mend there.
 """
 
 from __future__ import annotations
@@ -27,9 +28,10 @@ GRID = {"refine": 16, "sain": 64}
 TILE = 576  # The longest side that a network is given; this bounds the memory.
 OVERLAP = 128  # What a tile sees beyond the part that is kept: as far as the networks look.
 CONTEXT = 32  # How far the parts of the keys reach beyond a tile.
-DIFFERENT = 0.7  # The keys disagree where their ink differs by this much,
-DISPUTE = 12  # in more than this many pixels of a square
-CELL = 16  # of this size.
+CELL = 16  # The side of the squares in which pictures are compared.
+# Two pictures differ in a cell if they do by so much ink, in more than so many of its pixels.
+DISPUTE = 0.7, 12  # for the two keys
+DEPARTURE = 0.5, 2  # for the frame and the nearer key
 GPU_BATCH = 8
 
 
@@ -66,7 +68,9 @@ def _finished(
     elapsed = np.array([guidance.elapsed for guidance in batch], np.float32)
     given = np.array([[kind not in withheld for kind in KINDS]] * len(batch), np.float32)
     plain = [own.planes[PLANE_KINDS.index("region") if "pixel" in withheld else 0] for own in batch]
-    disputed = np.stack([_disputed(*own.planes[1:3]) | ("pixel" in withheld) for own in batch])
+    disputes = np.stack([disputed(*own.planes[1:3]) | ("pixel" in withheld) for own in batch])
+    if model == "refine":
+        disputes &= np.stack([_differing(*own.planes[:2], *DEPARTURE) for own in batch])
 
     def drawn(tile: Box) -> Floats:
         shown = np.array([[window(plane, *tile) for plane in own.planes] for own in batch])
@@ -76,12 +80,12 @@ def _finished(
         return network(*idle_flow(), shown, elapsed, *map(np.stack, context))[1][:, 0]
 
     drafts: list[list[Draft]] = [[] for _ in batch]
-    for (left, top, width, height), wanted in _areas(disputed.any(axis=0), GRID[model]):
+    for (left, top, width, height), wanted in _areas(disputes.any(axis=0), GRID[model]):
         area = np.empty((len(batch), height, width), np.float32)
         for tile, (x, y, wide, tall) in _tiles((left, top, width, height)):
             kept = window(drawn(tile), x - tile[0], y - tile[1], wide, tall)
             area[:, y - top : y - top + tall, x - left : x - left + wide] = kept
-        cells = window(disputed & wanted, *(side // CELL for side in (left, top, width, height)))
+        cells = window(disputes & wanted, *(side // CELL for side in (left, top, width, height)))
         masks = cells.repeat(CELL, axis=1).repeat(CELL, axis=2)
         place = np.s_[top : top + height, left : left + width]
         for own, frame, ink, mask in zip(drafts, plain, area, masks, strict=True):
@@ -90,12 +94,16 @@ def _finished(
     return list(map(settled, plain, drafts, elapsed))
 
 
-def _disputed(near: Floats, far: Floats) -> Mask:
+def disputed(near: Floats, far: Floats) -> Mask:
     """For each cell, whether the warped keys disagree in it."""
-    rows, columns = (-(-side // CELL) for side in near.shape)
-    y, x = np.divmod(np.flatnonzero(cv2.absdiff(near, far) > DIFFERENT), near.shape[1])
+    return _differing(near, far, *DISPUTE)
+
+
+def _differing(first: Floats, second: Floats, ink: float, pixels: int) -> Mask:
+    rows, columns = (-(-side // CELL) for side in first.shape)
+    y, x = np.divmod(np.flatnonzero(cv2.absdiff(first, second) > ink), first.shape[1])
     counts = np.bincount(y // CELL * columns + x // CELL, minlength=rows * columns)
-    return counts.reshape(rows, columns) > DISPUTE
+    return counts.reshape(rows, columns) > pixels
 
 
 def _areas(cells: Mask, grid: int) -> Iterator[tuple[Box, Mask]]:
