@@ -8,13 +8,16 @@ from dataclasses import replace
 import numpy as np
 
 from inktween.arrays import Floats, Ints
-from inktween.fields import carried_knots, interpolate
+from inktween.fields import interpolate, local_fit
 from inktween.graph import LineGraph
 from inktween.lines import as_complex, as_points, lengths
 from inktween.motion import KNOTS, LASTING, Motion, Pair, Tracks, progress
 from inktween.pins import Pins
+from inktween.search import tree_of
 
 LEAST_REACH, MOST_REACH = 25.0, 160.0  # How much line a correction moves, growing with its size.
+BESIDE = 12.0  # The nearest bit of line does not tell how paper moves that is farther from it.
+OVERSHOOT = 1.5  # No line is moved farther than this many times what any pin asks.
 
 
 def arc_through(start: Floats, middle: Floats, end: Floats) -> Floats:
@@ -40,12 +43,31 @@ def _pin_path(guess: Floats, ends: Floats, middle: Floats) -> Floats:
     return ends[0] + as_points(KNOTS * wanted + kept * bend)
 
 
+def _felt(points: Floats, shifts: Floats, places: Floats) -> Floats:
+    """(..., N, 2) the `shifts` of line points at places. Far off, all the lines have a say."""
+    felt = interpolate(points, shifts, places)
+    clearance = tree_of(points).query(places)[0]
+    if (far := clearance > BESIDE).any():
+        offsets = as_complex(points) - as_complex(places[far])[:, None]
+        wide = local_fit(offsets, as_complex(shifts)[..., None, :], np.abs(offsets) ** -3)[0]
+        share = np.minimum(clearance[far] / BESIDE - 1, 1)[:, None]
+        felt[..., far, :] += share * (as_points(wide) - felt[..., far, :])
+    return felt
+
+
+def _guess(tracks: Tracks, places: Floats) -> Floats:
+    """(K, N, 2) the paths that a key's tracks give to places on it."""
+    own = tracks.lines.points
+    return places + _felt(own, tracks.knots - own, places)
+
+
 def _corrected(tracks: Tracks, side: int, paths: Floats, distances: Floats, pieces: Ints) -> Tracks:
     """Tracks that carry N places along `paths` (K, N, 2), given their `distances` (P, N)."""
     places, own = paths[-side], tracks.lines.points
-    misses = paths - carried_knots(tracks, side, places)
+    misses = paths - _guess(tracks, places)
     bends = lengths(misses - progress(side) * misses[side - 1]).max(axis=0)
     reach = np.clip(1.5 * lengths(misses[side - 1]), LEAST_REACH, MOST_REACH) + 2 * bends
+    reach += 4 * np.maximum(lengths(places - own[distances.argmin(axis=0)]) - BESIDE, 0)
     # Pins that reached far past each other would pull hard in opposite ways.
     between = distances[distances.argmin(axis=0)] + np.diag(np.full(len(places), np.inf))
     reach = np.minimum(reach, 1.5 * between.min(axis=0) + 4)
@@ -56,12 +78,15 @@ def _corrected(tracks: Tracks, side: int, paths: Floats, distances: Floats, piec
     pinned = pieces[:, None] == pieces[distances.argmin(axis=0)]
     influence += (1 - influence) * pinned * np.clip(least[pieces] / 0.1 - 1, 0, 1)
     # How much of each pin's influence arrives at every pin: solving for that makes all exact.
-    felt = interpolate(own, as_points(influence.T), places)[..., 0].T
+    felt = _felt(own, as_points(influence.T), places)[..., 0].T
     amounts = np.linalg.solve(felt.T @ felt + 2e-3 * np.eye(len(places)), felt.T @ misses)
+    # Pins that contradict each other must not fling the lines beside them.
+    moves, most = influence @ amounts, OVERSHOOT * lengths(misses).max(axis=1)[:, None] + 1e-9
+    moves *= (most / np.maximum(lengths(moves), most))[..., None]
     nearness = np.exp(-((distances.min(axis=1) / LEAST_REACH) ** 2))
     return replace(
         tracks,
-        knots=tracks.knots + influence @ amounts,
+        knots=tracks.knots + moves,
         confidence=np.maximum(tracks.confidence, nearness),
     )
 
@@ -78,7 +103,7 @@ class Pinning:
         pins = self.pins
         if not len(pins.ends):
             return tracks
-        guesses = sum(carried_knots(tracks[side], side, pins.ends[:, side]) for side in (0, 1)) / 2
+        guesses = sum(_guess(tracks[side], pins.ends[:, side]) for side in (0, 1)) / 2
         paths = np.stack(
             list(map(_pin_path, np.swapaxes(guesses, 0, 1), pins.ends, pins.middles)), axis=1
         )
@@ -97,7 +122,7 @@ class Steering:
         tracks = motion.tracks[side]
         graph = LineGraph.of(tracks.lines)
         self.distances, self.pieces = graph.distances(self.point[None]), graph.pieces
-        self.guess = carried_knots(tracks, side, self.point[None])[:, 0]
+        self.guess = _guess(tracks, self.point[None])[:, 0]
 
     def moved(self, target: Floats, middle: Floats | None = None) -> Motion:
         """The lines of the pin's own key, at all times, with the pin going to `target`."""

@@ -53,6 +53,28 @@ def test_hundreds_of_imported_pins_do_no_harm(seed, model):
     assert distance(frame(filled, 0.5), character(seed, 0.5)) < 1.2
 
 
+def test_pins_on_bare_paper_do_not_fling_the_lines_away(seed):
+    first, last = poses(seed)
+    plain, rng = gap(first, last), np.random.default_rng(seed)
+    figure = np.concatenate(first)
+    travel = np.concatenate(last).mean(axis=0) - figure.mean(axis=0)
+    for _ in range(4):
+        starts = rng.uniform(-100, 820, (5, 2))
+        ends = np.stack([starts, starts + travel + rng.uniform(-20, 20, (5, 2))], axis=1)
+        pinned = gap(first, last, Pins.of(in_space(ends)))
+        assert (
+            misses(frame(pinned, 0.5), frame(plain, 0.5)).max() < np.ptp(figure, axis=0).min() / 3
+        )
+
+
+@each_model
+def test_a_pin_in_the_middle_of_a_growing_ball_takes_it_along(seed, model):
+    rng = np.random.default_rng(seed)
+    keys = [[redrawn(ellipse((x, 400), radius), rng)] for x, radius in ((150, 70), (500, 110))]
+    filled = gap(*keys, Pins.of(in_space([[(150, 400), (500, 400)]])), model=model)
+    assert distance(frame(filled, 0.5), [ellipse((325, 400), 90)]) < 1.5
+
+
 def two_arms(angles, rng):
     root = np.array([300.0, 200.0])
     arms = [limb(root, angle, 260, 14) for angle in angles]
