@@ -196,7 +196,7 @@ def the_short_way(tracks: Pair, moving: Sequence[Mask]) -> Pair:
     def toward(side: int, targets: Floats) -> Tracks:
         own, shifts = tracks[side].lines.points, np.zeros_like(tracks[side].lines.points)
         shifts[moving[side]] = targets - own[moving[side]]
-        confidence = np.minimum(tracks[side].confidence, SURE)  # The matcher chose otherwise.
+        confidence = np.minimum(tracks[side].confidence, SURE)  # So `_bent` ignores them.
         return replace(tracks[side], knots=own + progress(side) * shifts, confidence=confidence)
 
     opposite = tree.query(2 * centre - points)[1]

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from inktween.arrays import Array, Floats
 from inktween.lines import as_complex, as_points
 from inktween.motion import Motion, Tracks
+from inktween.search import tree_of
 from inktween.sketch import one_per_cell
 
 NEIGHBOURS = 12
@@ -33,7 +33,7 @@ def interpolate(sources: Floats, shifts: Floats, queries: Floats) -> Floats:
         return np.zeros((*shifts.shape[:-2], len(queries), 2))
     nodes = one_per_cell(sources, 6)
     count = min(NEIGHBOURS, len(nodes))
-    distance, near = cKDTree(sources[nodes]).query(queries, np.arange(1, count + 1))
+    distance, near = tree_of(sources[nodes]).query(queries, np.arange(1, count + 1))
     near = nodes[near]
     closeness = 1 / (distance**2 + 1)
     weights = closeness - 0.99 * closeness[:, -1:]  # Neighbours come and go without a jump.

@@ -11,13 +11,13 @@ from collections.abc import Iterable
 
 import cv2
 import numpy as np
-from scipy.spatial import cKDTree
 from scipy.special import expit
 from scipy.stats import wasserstein_distance
 
 from inktween.arrays import Array, Floats, Mask
 from inktween.raster.pixels import BODY, components, has_alpha, premultiplied
 from inktween.raster.skeleton import thin
+from inktween.search import tree_of
 
 EFFECTIVE = 0.05  # The paper counts every pixel darker than 0.95 as line.
 SCALES = {"CD": 1e5, "WCD": 1e4, "EMD": 1e3, "PSNR": 1.0, "SSIM": 1.0, "IE": 1e2}
@@ -107,7 +107,7 @@ def line_scores(result: Floats, truth: Floats) -> dict[str, float]:
     """Pixels between centre lines, the relative difference in ink, and the surplus of pieces."""
     bodies = result > BODY, truth > BODY
     ours, true = (thin(body)[0] if body.any() else np.zeros((1, 2)) for body in bodies)
-    error = (cKDTree(true).query(ours)[0].mean() + cKDTree(ours).query(true)[0].mean()) / 2
+    error = (tree_of(true).query(ours)[0].mean() + tree_of(ours).query(true)[0].mean()) / 2
     pieces, true_pieces = (components(body)[0] for body in bodies)
     ink = abs(result.sum() - truth.sum()) / max(truth.sum(), 1)
     return {"error": float(error), "ink": float(ink), "pieces": float(pieces - true_pieces)}

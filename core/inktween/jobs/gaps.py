@@ -7,7 +7,6 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from inktween.arrays import Floats
 from inktween.jobs import Key, Keys, OuterPins, Picture
@@ -15,6 +14,7 @@ from inktween.lines import lengths
 from inktween.options import Options
 from inktween.pins import Pins
 from inktween.recent import Recent
+from inktween.search import tree_of
 from inktween.strokes import Neighbour, StrokeGap
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def _on_first_key(gap: StrokeGap | PictureGap, points: Floats) -> Floats:
     lines, on_page = gap.motion.tracks[0].lines.points, gap.plane.to_page(points)
     if not len(lines):
         return points
-    return points + gap.plane.shift_in_space(lines[cKDTree(lines).query(on_page)[1]] - on_page)
+    return points + gap.plane.shift_in_space(lines[tree_of(lines).query(on_page)[1]] - on_page)
 
 
 def _inner_pins(outer: OuterPins, options: Options) -> Pins:

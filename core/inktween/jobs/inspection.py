@@ -14,6 +14,7 @@ from inktween.jobs.preview import Ghost, Overview
 from inktween.lines import Lines, lengths, read_at
 from inktween.motion import Matches, Motion, knot_weights
 from inktween.pins import Pins
+from inktween.search import tree_of
 from inktween.sketch import one_per_cell
 from inktween.steering import Steering
 
@@ -61,7 +62,7 @@ class Inspection:
             dense, places = lines.subdivided(4)
             pages.append(dense.points)
             depths.append(read_at(self.plane.depth(drawing.positions), places))
-        return cKDTree(np.concatenate(pages)), np.concatenate(depths)
+        return tree_of(np.concatenate(pages)), np.concatenate(depths)
 
     def _inked(self, side: int, key: Key) -> Mask:
         """(P,) the tracks' points whose line runs on a stroke that is drawn as a line."""

@@ -70,7 +70,9 @@ def _finished(
     plain = [own.planes[PLANE_KINDS.index("region") if "pixel" in withheld else 0] for own in batch]
     disputes = np.stack([disputed(*own.planes[1:3]) | ("pixel" in withheld) for own in batch])
     if model == "refine":
-        disputes &= np.stack([_differing(*own.planes[:2], *DEPARTURE) for own in batch])
+        disputes &= np.stack(
+            [_differing(own.planes[0], own.planes[1], *DEPARTURE) for own in batch]
+        )
 
     def drawn(tile: Box) -> Floats:
         shown = np.array([[window(plane, *tile) for plane in own.planes] for own in batch])
