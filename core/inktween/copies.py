@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
@@ -18,7 +19,8 @@ UNLIKE = 10.0  # The cost of strokes whose tremors differ.
 MOSTLY = 0.7  # The share of a duplicate's points that must carry its fingerprints.
 NEAREST = 3  # strokes to compare with each
 SHORT = 5  # points; a stroke of no more cannot carry a fingerprint
-SAMPLED = 8  # strokes of a duplicate, about, among which one must carry it
+SAMPLED = 8  # points of a duplicate, about, whose strokes are tried for a fingerprint
+BY_CHANCE = 1  # So many of them may seem to carry one in any drawing.
 
 
 @dataclass(frozen=True)
@@ -146,11 +148,14 @@ def _may_be_proven(groups: list[_Group], needed: float) -> bool:
         return False
     strokes = [(group, row) for group in groups for row in range(len(group.originals))]
     ends = np.cumsum([len(group.originals[row].indices) for group, row in strokes])
-    sampled = (
-        strokes[i]
-        for i in np.unique(np.searchsorted(ends, np.arange(0, ends[-1], needed / SAMPLED)))
-    )
-    return any(way.proven for group, row in sampled for way in group.trials(row, 1).values())
+    sampled = Counter(np.searchsorted(ends, np.arange(0, ends[-1], needed / SAMPLED)).tolist())
+    found = 0
+    for index, samples in sampled.items():
+        group, row = strokes[index]
+        found += samples * any(way.proven for way in group.trials(row, 1).values())
+        if found > BY_CHANCE:
+            return True
+    return False
 
 
 def _stacked(ways: list[_Pairing]) -> Ints:
