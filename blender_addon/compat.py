@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 
 import bpy
 from inktween.errors import InktweenError
@@ -12,6 +13,9 @@ PencilType = bpy.types.GreasePencil if bpy.app.version >= (5, 0) else bpy.types.
 STROKE_FILLS_SINCE = (5, 1)
 STROKE_FILLS = bpy.app.version >= STROKE_FILLS_SINCE
 STROKE_FILL_ATTRIBUTES = ("fill_id", "hide_stroke")
+
+# In these versions a key can have a fixed length, whose end is a frame without a drawing.
+HOLDS_CAN_END = (5, 0, 0) <= bpy.app.version < (5, 2, 4)
 
 
 def pencils(data: bpy.types.BlendData | None = None) -> bpy.types.bpy_prop_collection:
@@ -32,25 +36,27 @@ def temp_data() -> Iterator[bpy.types.BlendData]:
 
 
 def check_frames_can_be_removed(pencil: bpy.types.ID, going: Collection[tuple[str, int]]) -> None:
-    """In 5.0, removing any frame makes every end of a hold show some other drawing.
+    """Removing any frame makes every end of a hold show some other drawing.
 
     `going` has layers' names and frame numbers.
     """
-    if not going or bpy.app.version[:2] != (5, 0):
+    if not (going and HOLDS_CAN_END):
         return
     ends = ((x.name, f.frame_number) for x in pencil.layers for f in x.frames if not f.drawing)
     if end := next(ends, None) or _hidden_end(pencil, going):
         raise InktweenError(
-            f"Blender 5.0 would damage the end of a hold at frame {end[1]} of '{end[0]}' while "
-            "removing inbetweens: use Blender 4.5 or 5.3"
+            f"This Blender would damage the end of a hold at frame {end[1]} of '{end[0]}' while "
+            "removing inbetweens: use Blender 5.2.4 or later"
         )
 
 
 def _hidden_end(pencil: bpy.types.ID, going: Collection[tuple[str, int]]) -> tuple[str, int] | None:
     """A frame after a key of fixed length turns into an end when removed. Only trying shows it."""
+    places = [(layer.name, frame.frame_number) for layer in pencil.layers for frame in layer.frames]
+    after_keys = [b for a, b in pairwise(places) if b in going and a not in going]
     trial = pencil.copy()
     try:
-        for name, number in sorted(going, reverse=True):
+        for name, number in after_keys:
             frames = trial.layers[name].frames
             count = len(frames)
             frames.remove(number)

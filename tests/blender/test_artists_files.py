@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 import pytest
 from inktween.errors import InktweenError
-from inktween_addon import batch
+from inktween_addon import batch, compat
 from mathutils import Euler
 
 from . import shots
@@ -225,7 +225,7 @@ def test_the_end_of_a_hold_stays_blank():
     generate()
     assert generated() == [2, 12]
     generate()
-    if ends:  # Only 5.0 has frames without a drawing; the others use empty drawings.
+    if ends:  # Only some versions have frames without a drawing; the others use empty drawings.
         with pytest.raises(RuntimeError, match="end of a hold at frame 6"):
             bpy.ops.inktween.clear(scope="RANGE")
         assert shots.layer().get_frame_at(7) is None
@@ -241,7 +241,7 @@ def test_a_fixed_length_key_whose_end_is_covered_is_not_damaged():
     generate()
     generate()
     filled = shots.snapshot()
-    if bpy.app.version[:2] == (5, 0):
+    if compat.HOLDS_CAN_END:
         with pytest.raises(RuntimeError, match="end of a hold at frame 5"):
             bpy.ops.inktween.clear(scope="RANGE")
         assert shots.snapshot() == filled

@@ -157,6 +157,21 @@ def a_run_that_lands_in_parts_is_finished_despite_escape_and_is_one_undo_step():
 
 
 @scenario
+def clear_leaves_the_end_of_a_hold_as_it_is():
+    yield from new_shot(shots.sliding([1, 3, 11]), frame=4)
+    with pen.in_viewport():
+        bpy.ops.grease_pencil.insert_blank_frame(duration=2)
+    bpy.context.scene.frame_current = 2
+    ended = shots.layer().get_frame_at(7) is None  # Newer versions keep no ends.
+    yield from generate()
+    yield from click("inktween.clear")
+    yield from idle()
+    assert (shots.layer().get_frame_at(7) is None) == ended
+    assert shots.generated() == ([2] if ended else [])
+    yield from press("ESC")
+
+
+@scenario
 def add_drag_bend_and_delete_pins():
     yield from two_balls("PAINT_GREASE_PENCIL")
     bpy.context.scene.inktween.path = "straight"
