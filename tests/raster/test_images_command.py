@@ -1,3 +1,4 @@
+import os
 import struct
 import zlib
 from pathlib import Path
@@ -235,7 +236,7 @@ def test_a_bad_key_gets_one_line_and_nothing_is_written(capsys, content, cause):
     ("arguments", "cause"),
     [
         ("a.png -o out", "only one key"),
-        ("a.png missing.png -o out", "missing.png: No such file"),
+        ("a.png missing.png -o out", "missing.png: " + ("" if os.name == "nt" else "No such file")),
         ("a.png b.png -n 0 -o out", "at least 1"),
         ("a.png b.png -n 5000 -o out", "past the limit"),
         ("a.png b.png -o a.png", "is a file"),
