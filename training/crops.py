@@ -9,6 +9,7 @@ import torch
 from inktween.arrays import Array
 from inktween.metrics import line_scores
 from inktween.networks.base import Network
+from inktween.networks.finishing import CELL, disputed
 from inktween.networks.guidance import KINDS
 from inktween.networks.refine import Refine
 from torch import Tensor
@@ -20,6 +21,8 @@ Batch = dict[str, Tensor]
 FRAME, TARGET, WEIGHT, TRUTH = 0, 6, 7, 8  # Among the planes: the guidance comes first.
 WITHHELD = (0.04, 0.1, 0.1)  # How often SAIN goes without each of KINDS.
 VALIDATED = 512  # crops
+SIDE = 128  # of the part of a crop that a step trains on
+AGREED = 0.5  # A part with no dispute is drawn as often as if this many cells had one.
 WORST = (5.0, 0.4, 10.0)  # Error, ink and pieces are capped, lest a few lost crops decide.
 
 
@@ -30,22 +33,29 @@ class Crops:
             for name in ("planes", "elapsed", "keys", "sources")
         }
         self.count, self.device = len(self.arrays["planes"]), device
+        keys = (pair / np.float32(255) for sample in samples for pair in sample["planes"][:, 1:3])
+        self.disputed = torch.from_numpy(np.stack([disputed(*pair) for pair in keys]))
 
-    def _taken(self, index: Tensor, x: int, y: int) -> Batch:
-        """Crops that start at half-size pixel (x, y) of the prepared ones."""
+    def _taken(self, index: Tensor, x: int, y: int, side: int) -> Batch:
+        """Squares that start at half-size pixel (x, y) of the prepared crops."""
         batch = {name: array[index.to(self.device)] for name, array in self.arrays.items()}
         return {
-            "planes": batch["planes"][..., 2 * y : 2 * y + CROP, 2 * x : 2 * x + CROP] / 255,
-            "sources": batch["sources"][..., y : y + CROP // 2, x : x + CROP // 2].float(),
+            "planes": batch["planes"][..., 2 * y : 2 * y + side, 2 * x : 2 * x + side] / 255,
+            "sources": batch["sources"][..., y : y + side // 2, x : x + side // 2].float(),
             "keys": batch["keys"] / 255,
             "elapsed": batch["elapsed"],
             "given": torch.ones(len(index), len(KINDS), device=self.device),
         }
 
     def batch(self, size: int) -> Batch:
-        """Random crops: shifted, mirrored, some with a pencil's grain, some with less guidance."""
-        x, y = torch.randint(SLACK // 2 + 1, (2,)).tolist()
-        batch = self._taken(torch.randint(self.count, (size,)), x, y)
+        """Random parts of crops: mirrored, some with a pencil's grain, some with less guidance.
+
+        They favour places where the keys disagree, since only there is a network used.
+        """
+        x, y = torch.randint((CROP + SLACK - SIDE) // 2 + 1, (2,)).tolist()
+        across, down = (slice(2 * z // CELL + 1, (2 * z + SIDE) // CELL) for z in (x, y))
+        chances = (self.disputed[:, down, across].sum((1, 2)) + AGREED).sqrt()
+        batch = self._taken(torch.multinomial(chances, size, replacement=True), x, y, SIDE)
         planes, keys, sources = batch["planes"], batch["keys"], batch["sources"]
         *flips, transposed = (torch.rand(3) < 0.5).tolist()
         for axis in (axis for axis in (0, 1) if flips[axis]):
@@ -57,7 +67,7 @@ class Crops:
         def chance(*shape: int) -> Tensor:
             return torch.rand(size, *shape, device=self.device)
 
-        grain = 1 - (4 * chance(1, 1, 1) - 3).relu() * 0.7 * chance(1, CROP, CROP)
+        grain = 1 - (4 * chance(1, 1, 1) - 3).relu() * 0.7 * chance(1, SIDE, SIDE)
         grain = grain.repeat(1, planes.shape[1], 1, 1)
         grain[:, WEIGHT] = 1
         draw, limits = chance(1), torch.tensor(np.cumsum((0, *WITHHELD)), device=self.device)
@@ -72,7 +82,7 @@ class Crops:
         """Scores against the true frames. A score of 1 is a network that changes nothing."""
         rows = []
         for index in torch.linspace(0, self.count - 1, min(VALIDATED, self.count)).long().split(16):
-            batch = self._taken(index, SLACK // 4, SLACK // 4)
+            batch = self._taken(index, SLACK // 4, SLACK // 4, CROP)
             inks = torch.cat([drawn(network, batch).clamp(0, 1), batch["planes"]], dim=1)
             for ink, *planes in inks.cpu().numpy():
                 scores = (line_scores(frame, planes[TRUTH]) for frame in (ink, planes[FRAME]))
