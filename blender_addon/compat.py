@@ -16,6 +16,9 @@ STROKE_FILL_ATTRIBUTES = ("fill_id", "hide_stroke")
 
 # In these versions a key can have a fixed length, whose end is a frame without a drawing.
 HOLDS_CAN_END = (5, 0, 0) <= bpy.app.version < (5, 2, 4)
+TRIED = 50  # frames in one step of the search for those
+
+Place = tuple[str, int]  # a layer's name and a frame's number
 
 
 def pencils(data: bpy.types.BlendData | None = None) -> bpy.types.bpy_prop_collection:
@@ -35,28 +38,28 @@ def temp_data() -> Iterator[bpy.types.BlendData]:
         yield data
 
 
-def check_frames_can_be_removed(pencil: bpy.types.ID, going: Collection[tuple[str, int]]) -> None:
-    """Removing any frame makes every end of a hold show some other drawing.
-
-    `going` has layers' names and frame numbers.
-    """
+def check_frames_can_be_removed(pencil: bpy.types.ID, going: Collection[Place]) -> Iterator[None]:
+    """Removing any frame makes every end of a hold show some other drawing. It takes steps."""
     if not (going and HOLDS_CAN_END):
         return
-    ends = ((x.name, f.frame_number) for x in pencil.layers for f in x.frames if not f.drawing)
-    if end := next(ends, None) or _hidden_end(pencil, going):
+    frames = {(x.name, f.frame_number): bool(f.drawing) for x in pencil.layers for f in x.frames}
+    end = next((place for place, drawn in frames.items() if not drawn), None)
+    after_keys = [b for a, b in pairwise(frames) if b in going and a not in going]
+    while after_keys and not end:
+        yield
+        end, after_keys = _hidden_end(pencil, after_keys[:TRIED]), after_keys[TRIED:]
+    if end:
         raise InktweenError(
             f"This Blender would damage the end of a hold at frame {end[1]} of '{end[0]}' while "
             "removing inbetweens: use Blender 5.2.4 or later"
         )
 
 
-def _hidden_end(pencil: bpy.types.ID, going: Collection[tuple[str, int]]) -> tuple[str, int] | None:
+def _hidden_end(pencil: bpy.types.ID, going: Collection[Place]) -> Place | None:
     """A frame after a key of fixed length turns into an end when removed. Only trying shows it."""
-    places = [(layer.name, frame.frame_number) for layer in pencil.layers for frame in layer.frames]
-    after_keys = [b for a, b in pairwise(places) if b in going and a not in going]
     trial = pencil.copy()
     try:
-        for name, number in after_keys:
+        for name, number in going:
             frames = trial.layers[name].frames
             count = len(frames)
             frames.remove(number)

@@ -13,7 +13,7 @@ from dataclasses import replace
 import bpy
 from inktween.jobs import Picture
 
-from ..compat import check_frames_can_be_removed
+from ..compat import Place, check_frames_can_be_removed
 from . import marks
 from .changes import NewFrame, stage_drawing
 from .drawings import used_slots
@@ -21,8 +21,6 @@ from .gaps import Shot
 from .pictures import fill_slots, picture_drawing
 from .staging import Stage
 from .timeline import Timeline
-
-Place = tuple[str, int]  # a layer's name and a frame's number
 
 AT_ONCE = 1000  # Frames. Blender takes longer for each one the more that a layer has.
 
@@ -64,6 +62,10 @@ class Landing:
                 staged = stage_drawing(self._stage, drawing, {}, new.mark, palette)
                 self._new[index] = replace(new, content=staged)
             yield
+        yield from check_frames_can_be_removed(self._shot.subject.object.data, self._going())
+
+    def _going(self) -> set[Place]:
+        return {(name, n) for name, numbers in self._old.items() for n in numbers} - self._reused
 
     def _find_spare_slots(self) -> Iterator[None]:
         """Those of the old pictures, unless a frame that stays uses them too."""
@@ -78,9 +80,7 @@ class Landing:
 
     def apply(self) -> Iterator[None]:
         """A large change pauses between spans. Pictures never do, as they trade their slots."""
-        obj = self._shot.subject.object
-        going = {(name, n) for name, numbers in self._old.items() for n in numbers} - self._reused
-        check_frames_can_be_removed(obj.data, going)
+        going = self._going()
         for timeline in self._shot.timelines:
             for number in timeline.reweighted if not (timeline.locked or timeline.hidden) else ():
                 marks.disown(timeline.source(number))  # The panel cannot read weights.
