@@ -10,6 +10,7 @@ from . import watch
 from .base import reporting
 
 SLICE = 0.02  # Seconds of work between two of the window's events.
+PATIENCE = 0.06  # How long a click waits for the worker before the window goes on.
 
 
 class Stepped:
@@ -60,7 +61,7 @@ class Stepped:
                     if next(self._work) is WAITING:
                         if not patient:
                             break
-                        length = 2 * SLICE
+                        length = PATIENCE
                         time.sleep(0.001)
                     if time.perf_counter() > start + length:
                         break
