@@ -41,6 +41,8 @@ CASES = [
     Case("blend", gaps=200, strokes=20),
     Case("blend", gaps=10, files=4, one_core=True),
     Case("blend", gaps=10, files=4, jobs=2),
+    Case("blend", gaps=10, files=12, one_core=True),
+    Case("blend", gaps=10, files=12, jobs=2),
     *(Case("images", pixels=height) for height in (720, 512, 2160)),
     Case("images", inbetweens=23),
 ]
