@@ -14,6 +14,7 @@ from inktween.lines import as_complex, as_points, lengths
 from inktween.motion import KNOTS, LASTING, Motion, Pair, Tracks, progress
 from inktween.pins import Pins
 from inktween.search import tree_of
+from inktween.sketch import one_per_cell
 
 LEAST_REACH, MOST_REACH = 25.0, 160.0  # How much line a correction moves, growing with its size.
 BESIDE = 12.0  # The nearest bit of line does not tell how paper moves that is farther from it.
@@ -48,8 +49,10 @@ def _felt(points: Floats, shifts: Floats, places: Floats) -> Floats:
     felt = interpolate(points, shifts, places)
     clearance = tree_of(points).query(places)[0]
     if (far := clearance > BESIDE).any():
-        offsets = as_complex(points) - as_complex(places[far])[:, None]
-        wide = local_fit(offsets, as_complex(shifts)[..., None, :], np.abs(offsets) ** -3)[0]
+        nodes = one_per_cell(points, 2 * BESIDE)
+        offsets = as_complex(points[nodes]) - as_complex(places[far])[:, None]
+        theirs = as_complex(shifts[..., None, nodes, :])
+        wide = local_fit(offsets, theirs, np.abs(offsets) ** -3)[0]
         share = np.minimum(clearance[far] / BESIDE - 1, 1)[:, None]
         felt[..., far, :] += share * (as_points(wide) - felt[..., far, :])
     return felt
