@@ -6,7 +6,6 @@ itself is one short call, or for thousands of frames a few.
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -30,7 +29,7 @@ class Landing:
 
     def __init__(self, shot: Shot, stage: Stage) -> None:
         self._shot, self._stage = shot, stage
-        self._old: dict[str, set[int]] = defaultdict(set)  # by layer
+        self._old: set[Place] = set()
         self._new: list[NewFrame] = []
         self._spans: list[tuple[set[Place], slice]] = []  # the old frames of each, and its new ones
         self._reused: set[Place] = set()  # old frames that only get a new drawing
@@ -39,9 +38,8 @@ class Landing:
         self.removed = 0  # frames, so far
 
     def add(self, old: Mapping[Timeline, Sequence[int]], new: Sequence[NewFrame]) -> None:
-        for layer, numbers in old.items():
-            self._old[layer.name].update(numbers)
         places = {(layer.name, number) for layer, numbers in old.items() for number in numbers}
+        self._old |= places
         self._spans.append((places, slice(len(self._new), len(self._new) + len(new))))
         self._new += new
 
@@ -49,7 +47,8 @@ class Landing:
         yield from self._find_spare_slots()
         palette, layers = self._shot.subject.palette.copy(), self._shot.subject.object.data.layers
         for index, new in enumerate(self._new):
-            place, taken = (new.layer, new.number), new.number in self._old[new.layer]
+            place = new.layer, new.number
+            taken = place in self._old
             # Another frame may share the old drawing, and must keep it.
             if taken and layers[new.layer].get_frame_at(new.number).drawing.user_count == 1:
                 self._reused.add(place)
@@ -62,25 +61,24 @@ class Landing:
                 staged = stage_drawing(self._stage, drawing, {}, new.mark, palette)
                 self._new[index] = replace(new, content=staged)
             yield
-        yield from check_frames_can_be_removed(self._shot.subject.object.data, self._going())
-
-    def _going(self) -> set[Place]:
-        return {(name, n) for name, numbers in self._old.items() for n in numbers} - self._reused
+        going = self._old - self._reused
+        yield from check_frames_can_be_removed(self._shot.subject.object.data, going)
 
     def _find_spare_slots(self) -> Iterator[None]:
         """Those of the old pictures, unless a frame that stays uses them too."""
-        timelines = self._shot.timelines
-        old = ((layer, number) for layer in timelines for number in self._old[layer.name])
-        spare = {slot for layer, number in old for slot in layer.kind(number).pictures}
-        for layer in timelines if spare else ():
-            for number in set(layer.numbers) - self._old[layer.name]:
-                spare -= used_slots(layer.source(number))
-                yield
+        layers = {layer.name: layer for layer in self._shot.timelines}
+        spare = {slot for name, number in self._old for slot in layers[name].kind(number).pictures}
+        if not spare:
+            return
+        every = {(name, number) for name, layer in layers.items() for number in layer.numbers}
+        for name, number in every - self._old:
+            spare -= used_slots(layers[name].source(number))
+            yield
         self._spare_slots = sorted(spare)
 
     def apply(self) -> Iterator[None]:
         """A large change pauses between spans. Pictures never do, as they trade their slots."""
-        going = self._going()
+        going = self._old - self._reused
         for timeline in self._shot.timelines:
             for number in timeline.reweighted if not (timeline.locked or timeline.hidden) else ():
                 marks.disown(timeline.source(number))  # The panel cannot read weights.
