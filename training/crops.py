@@ -9,7 +9,7 @@ import torch
 from inktween.arrays import Array
 from inktween.metrics import line_scores
 from inktween.networks.base import Network
-from inktween.networks.finishing import CELL, disputed
+from inktween.networks.cells import CELL, disputed
 from inktween.networks.guidance import KINDS
 from inktween.networks.refine import Refine
 from torch import Tensor

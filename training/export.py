@@ -21,7 +21,7 @@ def export(network: Network, folder: Path) -> None:
         network,
         inputs,
         dynamic_shapes=[dict.fromkeys(axes, torch.export.Dim.DYNAMIC) for axes in varying],
-        opset_version=20,
+        opset_version=18,  # PyTorch's own: its conversion to others skips the branches of an If.
         optimize=False,
         verbose=False,
     )

@@ -9,7 +9,7 @@ import numpy as np
 
 from inktween.arrays import Floats, Ints, Mask
 from inktween.lines import Lines, as_complex, bounds_of, lengths, read_at
-from inktween.motion import KNOTS, LASTING, Pair, Tracks, progress
+from inktween.motion import KNOTS, LASTING, Pair, Tracks, mixed, progress
 from inktween.search import tree_of
 
 LOOSE = 0.1  # Matches this near an affine map, as a share of the drawing's size, may be one.
@@ -32,7 +32,7 @@ def _fit(arms: Floats, targets: Floats, ways: Floats, plain: Floats) -> Floats:
     rows = (arms[:, :, None] * ways[:, :, None, :]).reshape(-1, 6)
     misses = (ways * (targets - arms @ plain)).sum(axis=-1).ravel()
     normal = rows.T @ rows + ((ways**2).sum() + 1) * np.diag([1e-2] * 4 + [1e-6] * 2)
-    return plain + np.linalg.solve(normal, rows.T @ misses).reshape(3, 2)
+    return plain + np.linalg.solve(normal, mixed(misses, rows)).reshape(3, 2)
 
 
 def _sampled(lines: Lines) -> Ints:
@@ -79,7 +79,8 @@ def _stretch(own: Lines, other: Lines) -> Floats:
         np.cov(lines.points.T, aweights=lines.masses, ddof=0) + np.eye(2) for lines in (own, other)
     )
     half, centres = root(before), [np.average(x.points, 0, x.masses) for x in (own, other)]
-    linear = np.linalg.solve(half, np.linalg.solve(half, root(half @ after @ half)).T)
+    inverse = np.linalg.pinv(half)  # `inv` would wake BLAS's threads, which go on spinning.
+    linear = inverse @ root(half @ after @ half) @ inverse
     return np.vstack([linear, centres[1] + (own.points.mean(axis=0) - centres[0]) @ linear])
 
 
@@ -166,7 +167,7 @@ def as_one_body(
 
     def along(side: int) -> Tracks:
         points = tracks[side].lines.points
-        starts = (points - paths[-side, 2]) @ np.linalg.inv(paths[-side, :2])
+        starts = (points - paths[-side, 2]) @ np.linalg.pinv(paths[-side, :2])
         knots = np.where(moving[side][:, None], _homogeneous(starts) @ paths, points)
         ones = np.ones(len(points))
         return replace(tracks[side], knots=knots, confidence=ones, lifetimes=LASTING * ones)

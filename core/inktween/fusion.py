@@ -16,7 +16,7 @@ from inktween.motion import Pair, Tracks, progress
 from inktween.search import tree_of
 
 # Each round: how far apart lines still attract each other, and over how much line the pull spreads.
-ROUNDS = ((10.0, 16.0), (5.0, 3.0), (3.0, 3.0), (2.0, 3.0))
+ROUNDS = ((10.0, 16.0), (5.0, 3.0), (2.5, 3.0))
 COINCIDE = 1.2  # Lines this close at the midpoint are one line.
 SAME_MOTION = 30.0  # Lines whose travel differs by more only happen to meet.
 FIXED = 1e4  # The weight of a point that must not be moved.
@@ -61,11 +61,12 @@ def fuse(tracks: Pair, coarse: Sequence[Coarse], free: Sequence[Mask]) -> Pair:
     middles = [own.lines.moved(own.middles) for own in tracks]
     lasting = [np.clip(2 * own.lifetimes - 1, 0.1, 1) for own in tracks]
     travels = [own.travel for own in tracks]
+    graphs = list(map(Coarse.parted, coarse, travels))
 
     @cache
     def smoother(side: int, reach: float) -> Smoother:
         weights = np.where(free[side][coarse[side].nodes], 1, FIXED)
-        return coarse[side].parted(travels[side]).smoother(reach, weights)
+        return graphs[side].smoother(reach, weights)
 
     def drawn_in(side: int, radius: float, reach: float) -> Lines:
         own, nodes = middles[side], coarse[side].nodes

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,7 +14,7 @@ from scipy.sparse.linalg import splu
 from scipy.spatial.distance import cdist
 
 from inktween.arrays import Array, Floats, Ints, Mask
-from inktween.lines import Lines, as_complex, as_points, lengths
+from inktween.lines import Lines, as_complex, as_points, lengths, owners_of
 from inktween.search import tree_of
 
 TOUCH = 2.2  # An end this close to another line's point is joined to it.
@@ -63,22 +64,26 @@ class LineGraph:
         rows = (np.tile([-1.0, 1.0], count), self.edges.ravel(), np.arange(0, 2 * count + 1, 2))
         return sparse.csr_matrix(rows, (count, len(self.lines.points)))
 
-    def _system(self, anchors: Floats) -> sparse.csc_matrix:
-        """(P, P) the forces from moving points that hang on edges and on anchors this stiff."""
-        count, ends, twice = len(anchors), self.edges.ravel(), self.stiffness.repeat(2)
-        every, diagonal = np.arange(count), anchors + np.bincount(ends, twice, count)
+    @cached_property
+    def _springs(self) -> sparse.csc_matrix:
+        """(P, P) the forces from moving points that hang on the edges, with a full diagonal."""
+        count, ends, twice = len(self.lines.points), self.edges.ravel(), self.stiffness.repeat(2)
+        every, diagonal = np.arange(count), np.bincount(ends, twice, count)
         cells = np.append(ends, every), np.append(self.edges[:, ::-1], every)
         return sparse.csc_matrix((np.append(-twice, diagonal), cells), (count, count))
 
     @cached_property
     def pieces(self) -> Ints:
         """(P,) a number that connected points share."""
-        return connected_components(self._system(self.lines.masses), directed=False)[1]
+        return connected_components(self._springs, directed=False)[1]
 
     def _solver(self, anchors: Floats) -> Smoother:
+        system = copy(self._springs)
+        system.data = system.data.copy()
+        system.data[system.indices == owners_of(system.indptr)] += anchors
         # Lines fill in so little that SuperLU's blocks of columns would double its time.
         settings = {"relax": 1, "panel_size": 1, "options": {"SymmetricMode": True}}
-        return splu(self._system(anchors), "MMD_AT_PLUS_A", diag_pivot_thresh=0, **settings).solve
+        return splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, **settings).solve
 
     def parted(self, shifts: Floats) -> LineGraph:
         """This graph without the joins that `shifts` (P, 2) pull apart."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from inktween.arrays import Array, Floats, Ints, Mask
-from inktween.lines import Lines, owners_of
+from inktween.lines import Lines, owners_of, shifted
 from inktween.motion import FADE, LASTING, Tracks
 
 SHORT_LAPSE = 9.0  # A shorter stretch with no partner, between shared ones, counts as shared.
@@ -30,9 +30,9 @@ class Runs:
 
     @classmethod
     def of(cls, lines: Lines, mask: Array) -> Runs:
-        starts = ~np.roll(lines.continues, 1) | (mask != np.roll(mask, 1))
+        starts = lines.opens | (mask != shifted(mask, 1))
         offsets = np.append(np.flatnonzero(starts), len(mask))
-        opens, closes = ~lines.continues[offsets[:-1] - 1], ~lines.continues[offsets[1:] - 1]
+        opens, closes = lines.opens[offsets[:-1]], ~lines.continues[offsets[1:] - 1]
         spans = np.add.reduceat(lines.masses, offsets[:-1])
         return cls(offsets, owners_of(offsets), spans, opens, closes)
 

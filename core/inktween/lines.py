@@ -12,16 +12,19 @@ import numpy as np
 from inktween.arrays import Array, Floats, Ints, Mask
 
 PAGE = 720  # Keys are fitted to a page of this many pixels; every distance is tuned for it.
+_WITHOUT_PLACES = "owners", "continues", "opens", "spans"  # what moving lines does not change
 
 
 def offsets_of(counts: Array | Sequence[int]) -> Ints:
     """Boundaries (S + 1,) of runs with the given lengths."""
-    return np.concatenate([[0], np.cumsum(counts)]).astype(np.intp)
+    offsets = np.zeros(len(counts) + 1, np.intp)
+    np.add.accumulate(np.asarray(counts, np.intp), out=offsets[1:])
+    return offsets
 
 
 def owners_of(offsets: Ints) -> Ints:
     """The run that each element belongs to."""
-    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    return np.arange(len(offsets) - 1).repeat(offsets[1:] - offsets[:-1])
 
 
 def ranges(starts: Ints, counts: Ints) -> Ints:
@@ -37,6 +40,11 @@ def flanking(mask: Mask) -> Ints:
     return np.stack(
         [behind, np.minimum.accumulate(np.where(mask, index, len(mask) - 1)[::-1])[::-1]]
     )
+
+
+def shifted(values: Array, steps: int) -> Array:
+    """`np.roll` along the first axis, in a fifth of its time."""
+    return np.concatenate([values[-steps:], values[:-steps]])
 
 
 def lengths(vectors: Floats) -> Floats:
@@ -71,7 +79,7 @@ class Lines:
     def moved(self, points: Floats) -> Lines:
         """The same lines through other points."""
         lines = Lines(points, self.offsets)
-        vars(lines).update(owners=self.owners, continues=self.continues, _spans=self._spans)
+        vars(lines).update({name: getattr(self, name) for name in _WITHOUT_PLACES})
         return lines
 
     def split(self) -> list[Floats]:
@@ -90,14 +98,19 @@ class Lines:
         return mask
 
     @cached_property
-    def _spans(self) -> Ints:
+    def opens(self) -> Mask:
+        """(P,) whether a point is the first of its line."""
+        return ~shifted(self.continues, 1)
+
+    @cached_property
+    def spans(self) -> Ints:
         """(2, P) the first and last point of each point's line."""
         return self.ends.reshape(2, -1).take(self.owners, axis=1)
 
     @cached_property
     def steps(self) -> Floats:
         """(P,) the distance to the next point on the same line."""
-        return lengths(np.roll(self.points, -1, axis=0) - self.points) * self.continues
+        return lengths(shifted(self.points, -1) - self.points) * self.continues
 
     @cached_property
     def travelled(self) -> Floats:
@@ -107,15 +120,15 @@ class Lines:
     def directions(self, reach: int = 1) -> Floats:
         """(P, 2) unit tangents, over `reach` points either way; zero on a dot."""
         index = np.arange(len(self.points))
-        behind = np.maximum(index - reach, self._spans[0])
-        ahead = np.minimum(index + reach, self._spans[1])
+        behind = np.maximum(index - reach, self.spans[0])
+        ahead = np.minimum(index + reach, self.spans[1])
         chords = self.points.take(ahead, axis=0) - self.points.take(behind, axis=0)
         return chords / np.maximum(lengths(chords), 1e-9)[:, None]
 
     def window(self, reach: int, points: Ints | None = None) -> Ints:
         """(2 * reach + 1, P) each point's neighbours on its line, mirrored at the line's ends."""
         points = np.arange(len(self.points)) if points is None else points
-        first, last = self._spans.take(points, axis=1)
+        first, last = self.spans.take(points, axis=1)
         index = first + np.abs(points + np.arange(-reach, reach + 1)[:, None] - first)
         return np.clip(last - np.abs(last - index), first, last)
 
@@ -134,7 +147,7 @@ class Lines:
     @cached_property
     def masses(self) -> Floats:
         """(P,) the length of line that each point stands for; a dot counts a little."""
-        return (self.steps + np.roll(self.steps, 1)) / 2 + 0.05
+        return (self.steps + shifted(self.steps, 1)) / 2 + 0.05
 
     def per_line(self, values: Array) -> Floats:
         """(S,) the mean of a point value over each line's length."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -17,6 +18,7 @@ SPACING = 3.0  # Tracked points are at most this far apart.
 _BASIS = np.linalg.inv(np.vander(KNOTS, increasing=True))
 
 
+@lru_cache(64)
 def knot_weights(t: float) -> Floats:
     """(K,) what each knot adds to the position at `t`. Past a key, paths run straight on."""
     inside = min(max(t, 0.0), 1.0)
@@ -102,8 +104,11 @@ class Tracks:
 
     def at(self, t: float) -> Floats:
         """(P, 2) positions at time `t`."""
-        own = self.lines.points
-        return own + mixed(knot_weights(t), self.knots - own)
+        return self.lines.points + mixed(knot_weights(t), self._shifts)
+
+    @cached_property
+    def _shifts(self) -> Floats:
+        return self.knots - self.lines.points
 
     def presence(self, elapsed: float) -> Floats:
         """(P,) 1 for a point that is still there `elapsed` from its own key, 0 for one gone."""

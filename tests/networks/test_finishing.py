@@ -38,9 +38,9 @@ def finished(model, times, seed=0):
 
 def at_odds(aligned):
     """With the first key's lines 3 px astray, so that the networks are asked everywhere."""
-    first, last = aligned.warped
+    first = aligned.nearer
     shifted = first._replace(pixels=first.pixels - 3 * aligned.frame.shape[1] - 3)
-    return replace(aligned, warped=[shifted.chosen(shifted.pixels >= 0), last])
+    return replace(aligned, nearer=shifted.chosen(shifted.pixels >= 0))
 
 
 def greyness(ink):
@@ -61,7 +61,7 @@ def test_frames_stay_whole_and_crisp_at_the_keys_weight(model, seed):
 @both_models
 def test_frames_are_left_alone_where_the_keys_agree(model):
     aligned = gap().lines.study.aligned(0.4)
-    agreed = replace(aligned, warped=[aligned.warped[0]] * 2)
+    agreed = replace(aligned, farther=lambda boxes: aligned.nearer)
     (frame,) = finish([agreed], [0.4], gap().lines.study.motion, Options(model=model))
     assert np.array_equal(frame, agreed.frame)
 
@@ -69,10 +69,20 @@ def test_frames_are_left_alone_where_the_keys_agree(model):
 def test_the_unet_leaves_the_nearer_keys_whole_lines_alone_where_sain_redraws_them():
     study = gap().lines.study
     aligned = at_odds(study.aligned(0.4))
-    whole = replace(aligned, frame=aligned.warped[0].image(aligned.frame.shape))
+    whole = replace(aligned, frame=aligned.nearer.image(aligned.frame.shape))
     for model, kept in (("refine", True), ("sain", False)):
         (frame,) = finish([whole], [0.4], study.motion, Options(model=model))
         assert np.array_equal(frame, whole.frame) == kept
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_unet_draws_the_same_from_part_of_the_farther_key_as_from_all(seed):
+    study = gap(seed).lines.study
+    aligned = study.aligned(0.5)
+    whole = replace(aligned, farther=lambda boxes: aligned.farther(None))
+    from_part, from_all = finish([aligned, whole], [0.5, 0.5], study.motion, REFINE)
+    assert not np.array_equal(from_all, aligned.frame)
+    assert np.array_equal(from_part, from_all)
 
 
 @both_models
@@ -100,9 +110,9 @@ def test_doubtful_lines_are_kept_or_dropped_whole():
 def test_the_context_leads_from_warped_ink_back_to_its_key():
     study = gap().lines.study
     aligned = study.aligned(0.3)
-    guidance = Guide((aligned.ink0, aligned.ink1), study.motion).at(aligned, 0.3, "refine")
+    guidance = Guide((aligned.ink0, aligned.ink1), study.motion).at(aligned, 0.3, "sain")
     parts, sources = guidance.context(32, 64, 128, 160, 32)
-    for part, source, warped in zip(parts, np.split(sources, 2), guidance.planes[1:], strict=True):
+    for part, source, warped in zip(parts, np.split(sources, 2), guidance.planes[1:3], strict=True):
         inked = warped[64:224:2, 32:160:2] > 0.8
         x, y = np.rint((source[:, inked] + 1) * [[96], [112]] - 1).astype(int)
         assert inked.sum() > 50 and part[y, x].mean() > 0.85

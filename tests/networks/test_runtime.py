@@ -8,8 +8,11 @@ import numpy as np
 import pytest
 from cartoon import figure
 from inktween.errors import InktweenError
+from inktween.lines import Lines
+from inktween.matching.learned import predict
 from inktween.networks import devices, runtime
 from inktween.networks.weights import SHIPPED, header, read_safetensors
+from inktween.pins import NO_PINS
 from safetensors.numpy import save_file
 
 without_cuda = pytest.mark.skipif(not devices.why_no_cuda(), reason="this machine has CUDA")
@@ -40,6 +43,23 @@ def test_safetensors_on_pytorch_agree_with_onnx(name):
         assert ours.std() > 0.01
         np.testing.assert_allclose(ours, exported, atol=2e-3, rtol=1e-3)
     assert all(path.stat().st_size <= 10_000_000 for path in SHIPPED.glob(f"{name}.*"))
+
+
+@pytest.mark.parametrize(("alike", "stage"), [(True, 1), (False, 2)])
+def test_the_matcher_stops_after_one_round_only_when_it_is_sure(alike, stage, monkeypatch):
+    torch = pytest.importorskip("torch")
+    from inktween.networks.base import read_network
+
+    calls, exported = [], runtime.load("matcher")
+    monkeypatch.setattr(runtime, "load", lambda *_: lambda *x: calls.append(x) or exported(*x))
+    random = np.random.default_rng(0)
+    first, other = (Lines.of(list(random.normal(0, 12, (9, 30, 2)).cumsum(1))) for _ in "ab")
+    predict(first, first if alike else other, NO_PINS, "cpu")
+    network, inputs = read_network("matcher", SHIPPED / "matcher.safetensors"), calls[0]
+    with torch.inference_mode():
+        wanted = network.estimates(*map(torch.from_numpy, inputs))[stage].flow.numpy()
+        np.testing.assert_array_equal(network(*map(torch.from_numpy, inputs))[0], wanted)
+    assert np.median(np.abs(exported(*inputs)[0] - wanted)) < 1e-3
 
 
 def test_own_safetensors_run_on_onnx_runtime(tmp_path):

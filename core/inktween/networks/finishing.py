@@ -9,29 +9,23 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 
-import cv2
 import numpy as np
 
-from inktween.arrays import Floats, Mask
+from inktween.arrays import Floats
 from inktween.motion import Motion
 from inktween.networks import runtime
+from inktween.networks.cells import CELL, Box, areas
 from inktween.networks.guidance import KINDS, PLANE_KINDS, Guidance, Guide, window
 from inktween.networks.refining import idle_flow
 from inktween.networks.settling import Draft, settled
 from inktween.options import Options
 from inktween.raster.warp import Aligned
 
-Box = tuple[int, int, int, int]  # left, top, width, height
-
 # Inputs lie on a grid of the picture: a network draws a little differently when that is shifted.
 GRID = {"refine": 16, "sain": 64}
 TILE = 576  # The longest side that a network is given; this bounds the memory.
 OVERLAP = 128  # What a tile sees beyond the part that is kept: as far as the networks look.
 CONTEXT = 32  # How far the parts of the keys reach beyond a tile.
-CELL = 16  # The side of the squares in which pictures are compared.
-# Two pictures differ in a cell if they do by so much ink, in more than so many of its pixels.
-DISPUTE = 0.7, 12  # for the two keys
-DEPARTURE = 0.5, 2  # for the frame and the nearer key
 GPU_BATCH = 8
 
 
@@ -68,11 +62,7 @@ def _finished(
     elapsed = np.array([guidance.elapsed for guidance in batch], np.float32)
     given = np.array([[kind not in withheld for kind in KINDS]] * len(batch), np.float32)
     plain = [own.planes[PLANE_KINDS.index("region") if "pixel" in withheld else 0] for own in batch]
-    disputes = np.stack([disputed(*own.planes[1:3]) | ("pixel" in withheld) for own in batch])
-    if model == "refine":
-        disputes &= np.stack(
-            [_differing(own.planes[0], own.planes[1], *DEPARTURE) for own in batch]
-        )
+    disputes = np.stack([own.cells | ("pixel" in withheld) for own in batch])
 
     def drawn(tile: Box) -> Floats:
         shown = np.array([[window(plane, *tile) for plane in own.planes] for own in batch])
@@ -82,7 +72,7 @@ def _finished(
         return network(*idle_flow(), shown, elapsed, *map(np.stack, context))[1][:, 0]
 
     drafts: list[list[Draft]] = [[] for _ in batch]
-    for (left, top, width, height), wanted in _areas(disputes.any(axis=0), GRID[model]):
+    for (left, top, width, height), wanted in areas(disputes.any(axis=0), GRID[model]):
         area = np.empty((len(batch), height, width), np.float32)
         for tile, (x, y, wide, tall) in _tiles((left, top, width, height)):
             kept = window(drawn(tile), x - tile[0], y - tile[1], wide, tall)
@@ -94,28 +84,6 @@ def _finished(
             inside = np.s_[: frame.shape[0] - top, : frame.shape[1] - left]
             own.append(Draft(place, np.where(mask[inside], ink[inside], frame[place])))
     return list(map(settled, plain, drafts, elapsed))
-
-
-def disputed(near: Floats, far: Floats) -> Mask:
-    """For each cell, whether the warped keys disagree in it."""
-    return _differing(near, far, *DISPUTE)
-
-
-def _differing(first: Floats, second: Floats, ink: float, pixels: int) -> Mask:
-    rows, columns = (-(-side // CELL) for side in first.shape)
-    y, x = np.divmod(np.flatnonzero(cv2.absdiff(first, second) > ink), first.shape[1])
-    counts = np.bincount(y // CELL * columns + x // CELL, minlength=rows * columns)
-    return counts.reshape(rows, columns) > pixels
-
-
-def _areas(cells: Mask, grid: int) -> Iterator[tuple[Box, Mask]]:
-    """Boxes on the grid that hold the cells with one more to spare, and the cells of each."""
-    grown = cv2.dilate(cells.view(np.uint8), np.ones((3, 3), np.uint8))
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(grown)
-    for label, (x, y, width, height, _) in enumerate((CELL * stats[1:]).tolist(), 1):
-        left, top = x // grid * grid, y // grid * grid
-        right, bottom = -(-(x + width) // grid) * grid, -(-(y + height) // grid) * grid
-        yield (left, top, right - left, bottom - top), labels == label
 
 
 def _tiles(box: Box) -> Iterator[tuple[Box, Box]]:

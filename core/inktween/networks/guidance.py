@@ -8,9 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from inktween.arrays import Array, Floats
+from inktween.arrays import Array, Floats, Mask
 from inktween.lines import Lines, read_at
 from inktween.motion import Motion
+from inktween.networks.cells import Box, areas, departed, disputed
 from inktween.raster.pixels import nearest
 from inktween.raster.ribbon import Deposit
 from inktween.raster.sparse import complex_of
@@ -39,13 +40,10 @@ class Guidance:
     """One frame, with its keys in the order nearer, farther: so time can be run either way."""
 
     planes: Sequence[Floats]  # 3 or 6, each (H, W)
+    cells: Mask  # where the network is asked; the farther key may be missing well away from these
     elapsed: float  # from the nearer key, in 0..0.5
     keys: tuple[Floats, Floats]  # each (H, W)
     warped: tuple[Deposit, Deposit]
-
-    @cached_property
-    def _flows(self) -> list[Array]:
-        return [_flow(deposit, self.planes[0].shape) for deposit in self.warped]
 
     def context(self, left: int, top: int, width: int, height: int, margin: int) -> list[Floats]:
         """For a window of the frame: the parts of the keys that it came from, and from where.
@@ -56,9 +54,8 @@ class Guidance:
         wide, tall = width + 2 * margin, height + 2 * margin
         x, y = np.arange(0, width, 2, np.float32), np.arange(0, height, 2, np.float32)[:, None]
         parts, sources = [], []
-        for key, flow, warped in zip(self.keys, self._flows, self.planes[1:3], strict=True):
-            flow = flow.take(range(top // 2, (top + height) // 2), axis=0, mode="clip")
-            flow = flow.take(range(left // 2, (left + width) // 2), axis=1, mode="clip")
+        for key, deposit, warped in zip(self.keys, self.warped, self.planes[1:3], strict=True):
+            flow = _flow(deposit, warped.shape[1], (left, top, width, height))
             inked = flow[window(warped, left, top, width, height)[::2, ::2] > 0]
             shift = np.sort([inked.real, inked.imag])[:, len(inked) // 2] if len(inked) else (0, 0)
             dx, dy = (round(axis / STRIDE) * STRIDE - margin for axis in map(float, shift))
@@ -68,11 +65,19 @@ class Guidance:
         return [np.array(parts), np.array(sources)]
 
 
-def _flow(deposit: Deposit, shape: tuple[int, ...]) -> Array:
-    """For every second pixel, the complex step to its place in the key; paper follows its ink."""
-    y, x = np.divmod(deposit.pixels, shape[1])
-    shifts = complex_of(deposit.sources) - complex_of(np.column_stack([x, y]))
-    coarse = np.zeros((shape[0] // 4 + 1, shape[1] // 4 + 1), np.complex64)
+def _flow(deposit: Deposit, frame_width: int, box: Box) -> Array:
+    """For every second pixel of a box, the complex step to its place in the key.
+
+    Paper follows the nearest ink.
+    """
+    left, top, width, height = box
+    y = deposit.pixels // frame_width
+    x = deposit.pixels - y * frame_width
+    inside = np.flatnonzero((x >= left) & (x < left + width) & (y >= top) & (y < top + height))
+    x, y = x[inside], y[inside]
+    shifts = complex_of(deposit.sources)[inside] - complex_of(np.column_stack([x, y]))
+    x, y = x - left, y - top
+    coarse = np.zeros((height // 4, width // 4), np.complex64)
     inked, cells = np.zeros(coarse.shape, bool), (y >> 2) * coarse.shape[1] + (x >> 2)
     coarse.put(cells, shifts)
     inked.put(cells, True)
@@ -95,16 +100,21 @@ class Guide:
         return [regions_of(*key) for key in zip(self.keys, self.motion.tracks, strict=True)]
 
     def at(self, aligned: Aligned, t: float, model: str) -> Guidance:
-        near = int(t > 0.5)
-        order = near, 1 - near
-        warped, shape = (aligned.warped[near], aligned.warped[1 - near]), aligned.frame.shape
-        planes = [aligned.frame, *(deposit.image(shape) for deposit in warped)]
+        near, shape = int(t > 0.5), aligned.frame.shape
+        planes = [aligned.frame, aligned.nearer.image(shape)]
+        # The UNet has little to mend where a frame is the nearer key's lines, whole.
+        open_ = departed(*planes) if model == "refine" else None
+        farther = aligned.farther(None if open_ is None else [box for box, _ in areas(open_)])
+        planes.append(farther.image(shape))
+        cells = disputed(*planes[1:]) & (True if open_ is None else open_)
         if model == "sain":
             tracks = self.motion.tracks
             planes.append(self._trace(near, t))
-            planes += [carried(self.regions[side], tracks[side], t, shape) for side in order]
+            planes += [
+                carried(self.regions[side], tracks[side], t, shape) for side in (near, 1 - near)
+            ]
         keys = self.keys[near], self.keys[1 - near]
-        return Guidance(planes, elapsed(near, t), keys, warped)
+        return Guidance(planes, cells, elapsed(near, t), keys, (aligned.nearer, farther))
 
     def _trace(self, near: int, t: float) -> Floats:
         """A dot for each point that both keys have, between where each of them puts it."""

@@ -19,6 +19,7 @@ HEAD = 32  # channels in an attention head
 PATCH = 7  # samples across a patch
 LEVELS, FINE_LEVELS = 5, 3  # of the pyramid that describes a point, and that checks its landing
 STEPS = (0.25, 0.5, 0.75)  # the times at which a path's bend is predicted
+SURE = 0.9  # With this mean confidence, further rounds gain under a tenth of a pixel.
 
 
 class Estimate(NamedTuple):
@@ -27,6 +28,22 @@ class Estimate(NamedTuple):
     shown: Tensor  # (B, 2, N, 4) logits that the point shows, at STEPS and in the other key
     right: Tensor  # (B, 2, N) logit that the flow is right
     scores: Tensor  # (B, 2, N, N) log-probability of each of the other key's points
+
+
+class Given(NamedTuple):
+    """What no round changes."""
+
+    points: Tensor
+    pins: Tensor
+    forbidden: Tensor
+    patches: Tensor  # the fine ones around each point
+    theirs: list[Tensor]  # the other key's fine pictures
+
+
+class Progress(NamedTuple):
+    state: Tensor  # a row for each point
+    match: Tensor  # (B, 2, N, 3) the flow to each point's best match, and its probability
+    estimate: Estimate
 
 
 def _pyramid(dots: Tensor) -> list[Tensor]:
@@ -199,6 +216,52 @@ class Matcher(Network):
         angles = angles.unflatten(-1, (-1, HEAD // 2))
         return Turns(angles.cos().to(like.dtype), angles.sin().to(like.dtype))
 
+    def _opened(
+        self, dots: Tensor, points: Tensor, pins: Tensor, forbidden: Tensor
+    ) -> tuple[Given, Progress]:
+        levels = _pyramid(dots)
+        theirs = [_other(x.unflatten(0, (-1, 2))).flatten(0, 1) for x in levels[:FINE_LEVELS]]
+        flow, pinned = pins[..., :2], pins[..., 2:]
+        patches = self._patches(levels, points)
+        features = [patches, points * (2 / CANVAS) - 1, flow / 64, (flow / 8).asinh(), 3 * pinned]
+        embedded = self.embed(torch.cat(features, dim=-1))
+        given = Given(points, pins, forbidden, patches[..., : FINE_LEVELS * PATCH**2], theirs)
+        state = embedded.float().flatten(0, 2)
+        return given, self._passed(self.opening, self.first_update, given, state, flow, embedded)
+
+    def _checked(self, given: Given, before: Progress) -> Progress:
+        """One round: the closing blocks, told what lies where each point now lands."""
+        flow, match = before.estimate.flow.detach(), before.match
+        features = [
+            given.patches,
+            self._patches(given.theirs, given.points + flow),
+            flow / 32,
+            (flow / 8).asinh(),
+            ((match[..., :2] - flow) / 8).asinh(),
+            match[..., 2:],
+            given.pins[..., 2:],
+        ]
+        news = self.check(torch.cat(features, dim=-1).flatten(0, 2))
+        return self._passed(self.closing, self.update, given, before.state + news, flow, news)
+
+    def _passed(
+        self,
+        blocks: nn.ModuleList,
+        update: Update,
+        given: Given,
+        state: Tensor,
+        flow: Tensor,
+        like: Tensor,
+    ) -> Progress:
+        points, pins, forbidden, *_ = given
+        own = self._places(points, points + flow, like)
+        mirrored = self._places(points + flow, points, like)
+        for block in blocks:
+            state = block(state, own, mirrored)
+        match, estimate = update(state.view(*points.shape[:3], -1), points, flow, own, forbidden)
+        flow = estimate.flow.lerp(pins[..., :2], pins[..., 2:])
+        return Progress(state, match, Estimate(flow, *estimate[1:]))
+
     def estimates(
         self, dots: Tensor, points: Tensor, pins: Tensor, forbidden: Tensor
     ) -> list[Estimate]:
@@ -207,44 +270,34 @@ class Matcher(Network):
         `dots` lie along the lines, a pixel apart. `pins` (B, 2, N, 3) holds a known flow and 1 for
         pinned points, else zeros. `forbidden` is subtracted from the score of each pair of points.
         """
-        levels = _pyramid(dots)
-        theirs = [_other(x.unflatten(0, (-1, 2))).flatten(0, 1) for x in levels[:FINE_LEVELS]]
-        flow, pinned = pins[..., :2], pins[..., 2:]
-        patches = self._patches(levels, points)
-        features = [patches, points * (2 / CANVAS) - 1, flow / 64, (flow / 8).asinh(), 3 * pinned]
-        embedded = self.embed(torch.cat(features, dim=-1))
-        state, patches = embedded.float().flatten(0, 2), patches[..., : FINE_LEVELS * PATCH**2]
-        estimates: list[Estimate] = []
-        for blocks, update in [(self.opening, self.first_update)] + [
-            (self.closing, self.update)
-        ] * self.rounds:
-            own = self._places(points, points + flow, embedded)
-            mirrored = self._places(points + flow, points, embedded)
-            for block in blocks:
-                state = block(state, own, mirrored)
-            match, estimate = update(state.view_as(embedded), points, flow, own, forbidden)
-            estimates.append(estimate._replace(flow=estimate.flow.lerp(pins[..., :2], pinned)))
-            if len(estimates) <= self.rounds:
-                flow = estimates[-1].flow.detach()
-                doubt = ((match[..., :2] - flow) / 8).asinh()
-                landing = self._patches(theirs, points + flow)
-                features = [
-                    patches,
-                    landing,
-                    flow / 32,
-                    (flow / 8).asinh(),
-                    doubt,
-                    match[..., 2:],
-                    pinned,
-                ]
-                state = state + self.check(torch.cat(features, dim=-1).flatten(0, 2))
-        return estimates
+        given, *stages = self._opened(dots, points, pins, forbidden)
+        for _ in range(self.rounds):
+            stages.append(self._checked(given, stages[-1]))
+        return [stage.estimate for stage in stages]
 
     def forward(
         self, dots: Tensor, points: Tensor, pins: Tensor, forbidden: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        flow, bends, shown, right, _ = self.estimates(dots, points, pins, forbidden)[-1]
-        return flow, bends, shown.sigmoid(), right.sigmoid()
+    ) -> tuple[Tensor, ...]:
+        """The flow, bends and chances after the last round, or after a sure first one."""
+        given, opened = self._opened(dots, points, pins, forbidden)
+        first = self._checked(given, opened)
+
+        early = _answer(first.estimate)
+
+        def go_on() -> tuple[Tensor, ...]:
+            last = first
+            for _ in range(self.rounds - 1):
+                last = self._checked(given, last)
+            return _answer(last.estimate)
+
+        sure = early[-1].mean() > SURE
+        if torch.onnx.is_in_onnx_export():
+            return torch.cond(sure, lambda: tuple(x.clone() for x in early), go_on)
+        return early if sure else go_on()
+
+
+def _answer(estimate: Estimate) -> tuple[Tensor, ...]:
+    return estimate.flow, estimate.bends, estimate.shown.sigmoid(), estimate.right.sigmoid()
 
 
 def _grids() -> Tensor:

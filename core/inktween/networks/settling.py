@@ -29,6 +29,8 @@ class Draft(NamedTuple):
 
 def settled(frame: Floats, drafts: Sequence[Draft], elapsed: float) -> Floats:
     """The frame with what to keep of the drafts, `elapsed` from the nearer key."""
+    if not drafts:
+        return frame
     inks, whole = [_decided(frame[place], drawn, elapsed) for place, drawn in drafts], frame.copy()
     changes = [ink != frame[place] for (place, _), ink in zip(drafts, inks, strict=True)]
     for (place, _), ink, changed in zip(drafts, inks, changes, strict=True):

@@ -11,14 +11,14 @@ from inktween.lines import Lines
 
 def is_inner(lines: Lines) -> Mask:
     """(P,) whether a point is not an end of its line."""
-    return lines.continues & np.roll(lines.continues, 1)
+    return lines.continues & ~lines.opens
 
 
 def neighbours(lines: Lines, values: Array, reach: int) -> Array:
     """(2 * reach + 1, P, ...) the values around each point; a line's ends repeat."""
     index = np.arange(len(values)) + np.arange(-reach, reach + 1)[:, None]
-    np.maximum(index, lines.offsets[lines.owners], out=index)
-    np.minimum(index, lines.offsets[lines.owners + 1] - 1, out=index)
+    np.maximum(index, lines.spans[0], out=index)
+    np.minimum(index, lines.spans[1], out=index)
     return values.take(index, axis=0)
 
 

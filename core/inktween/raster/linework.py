@@ -143,7 +143,7 @@ class LineLayer:
 
     def _colored(self, deposit: Deposit, side: int, t: float) -> _Marks:
         key, carriers = self._keys[side], deposit.carriers
-        places = deposit.sources - self._window.origin.astype(np.float32)
+        places = Placement(1.0, -self._window.origin.astype(np.float32)).points(deposit.sources)
         colors = sample(key.colors, places) / np.maximum(sample(key.ink, places), 1e-6)[:, None]
         colors += elapsed(side, t) * self._color_changes[side].take(carriers, axis=0)
         ink = deposit.ink

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from inktween.arrays import Array, Floats
-from inktween.lines import PAGE, Lines, as_points
+from inktween.lines import PAGE, Lines, as_points, bounds_of
 from inktween.motion import Motion
 from inktween.plane import FILLED
 
@@ -29,9 +29,9 @@ class Window:
     @classmethod
     def around(cls, points: Array, margin: float, shape: tuple[int, ...]) -> Window:
         """The pixels of an image of `shape` near the points' bounds; at least one."""
-        limit = np.array(shape[1::-1])
-        low = np.clip(np.floor(points.min(axis=0) - margin), 0, limit - 1)
-        high = np.clip(np.ceil(points.max(axis=0) + margin) + 1, low + 1, limit)
+        limit, (least, most) = np.array(shape[1::-1]), bounds_of(points)
+        low = np.clip(np.floor(least - margin), 0, limit - 1)
+        high = np.clip(np.ceil(most + margin) + 1, low + 1, limit)
         return cls(*(int(side) for side in (*low, *high)))
 
     @classmethod
@@ -77,7 +77,7 @@ class Placement:
     def onto_page(cls, points: Floats) -> Placement:
         if not len(points):
             return cls(1.0, np.zeros(2))
-        low, high = points.min(axis=0), points.max(axis=0)
+        low, high = bounds_of(points)
         zoom = FILLED * PAGE / max((high - low).max(), SMALLEST)
         return cls(zoom, PAGE / 2 - (low + high) / 2 * zoom)
 
@@ -105,7 +105,10 @@ class Placement:
         return Placement(self.zoom * other.zoom, other.points(self.shift))
 
     def points(self, points: Floats) -> Floats:
-        return points * self.zoom + self.shift
+        moved = points * self.zoom
+        for axis in (0, 1):  # NumPy is slow across short rows.
+            moved[..., axis] += self.shift[axis]
+        return moved
 
     def lines(self, lines: Lines) -> Lines:
         return Lines(self.points(lines.points), lines.offsets)

@@ -46,6 +46,14 @@ class Deposit(NamedTuple):
         return scattered(self.pixels, self.ink, shape)
 
 
+NO_DEPOSIT = Deposit(
+    np.empty(0, np.intp),
+    np.empty(0, np.float32),
+    np.empty((0, 2), np.float32),
+    np.empty(0, np.intp),
+)
+
+
 @dataclass(frozen=True)
 class Ribbon:
     """A key's ink, shared out among the P points of its centre lines."""
@@ -90,6 +98,8 @@ class Ribbon:
         of the result that those points carry.
         """
         segments = _Segments.of(self, points, spread, only)
+        if not len(segments.first):
+            return NO_DEPOSIT
         batches = in_strips(*segments.strips, self.ink.shape)
         return Deposit.joined([self._stamped(segments, *batch) for batch in batches])
 
@@ -150,7 +160,7 @@ class _Segments:
         spread = np.maximum(spread, spread[nexts]).astype(np.float32)
         drawn = (spread > 0) & (key.reach > 0)
         linked = drawn & continues
-        starts = np.flatnonzero((linked | drawn & ~np.roll(continues, 1)) & only)
+        starts = np.flatnonzero((linked | drawn & key.lines.opens) & only)
         ends, spread = nexts[starts], spread[starts]
         follows, followed = linked[starts - 1], linked[ends]
 

@@ -13,7 +13,7 @@ from inktween.raster.pixels import centres_of
 from inktween.search import tree_of
 
 BATCH = 60_000  # Pixels examined at once; few enough to stay in the processor's cache.
-SQUARE = 16
+SQUARE = 8
 
 
 def complex_of(points: Array) -> Array:
@@ -98,7 +98,7 @@ def nearest_entries(pixels: Ints, ink: Floats, width: int, wanted: Ints) -> Ints
         return y // SQUARE * across + (index - y * width) // SQUARE
 
     around = np.add.outer([-across, 0, across], [-1, 0, 1]).reshape(-1, 1)
-    near = np.isin(squares(pixels), np.unique(squares(wanted)) + around)
+    near = np.isin(squares(pixels), squares(wanted) + around, kind="table")
     best = np.flatnonzero(near | ~near.any())
     best = best[strongest(pixels[best], ink[best])]
     return best[tree_of(centres_of(pixels[best], width)).query(centres_of(wanted, width))[1]]

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from inktween.raster.tidy import line_weights, piece_areas, without_crumbs
 GROWTH = 4.0  # A greater ratio of widths is a mismatch, not a change of weight.
 STEADY = 14  # Points either way, over which a change of weight or colour is evened out.
 
+Boxes = Sequence[tuple[int, int, int, int]]  # left, top, width, height
+
 
 @dataclass(frozen=True)
 class Aligned:
@@ -25,7 +27,8 @@ class Aligned:
 
     ink0: Floats  # (H, W) the keys
     ink1: Floats
-    warped: Sequence[Deposit]  # all of each key's lines at this time, hidden ones too
+    nearer: Deposit  # all of the nearer key's lines at this time, hidden ones too
+    farther: Callable[[Boxes | None], Deposit]  # lays the other's: everywhere, or in some boxes
     shown: Sequence[Deposit]  # what each gives to the frame, unless that was supplied
     frame: Floats  # (H, W) the result without a network
 
@@ -64,14 +67,14 @@ class MovingInk:
     def _piece_areas(self) -> list[Ints]:
         return [piece_areas(ribbon) for ribbon in self.ribbons]
 
-    def shown(self, t: float, warped: Sequence[Deposit] = ()) -> list[Deposit]:
-        """The ink that each key gives to the frame at `t`, much of which `warped` has already."""
+    def shown(self, t: float, nearer: Deposit | None = None) -> list[Deposit]:
+        """The ink that each key gives to the frame at `t`. Most is in the `nearer`, if given."""
         weights = [line_weights(self.motion, side, t, self.width) for side in (0, 1)]
         deposits = []
         for side, own in enumerate(weights):
-            if warped:
+            if nearer and side == (t > 0.5):
                 plain = neighbours(self.paths[side].lines, own, 2).min(axis=0) == 1
-                kept = warped[side].chosen(plain[warped[side].carriers])
+                kept = nearer.chosen(plain[nearer.carriers])
                 deposits.append(Deposit.joined([kept, self._laid(side, t, own, ~plain)]))
             else:
                 deposits.append(self._laid(side, t, own))
@@ -80,10 +83,22 @@ class MovingInk:
 
     def aligned(self, t: float, frame: Floats | None = None) -> Aligned:
         """Both keys at time `t`, with the frame that they give, or with another."""
-        warped = [self._laid(side, t) for side in (0, 1)]
-        shown = self.shown(t, warped) if frame is None else []
+        near = int(t > 0.5)
+        nearer, farther = self._laid(near, t), partial(self._laid_in, 1 - near, t)
+        shown = self.shown(t, nearer) if frame is None else []
         frame = Deposit.joined(shown).image(self.shape) if frame is None else frame
-        return Aligned(self.ribbons[0].ink, self.ribbons[1].ink, warped, shown, frame)
+        return Aligned(self.ribbons[0].ink, self.ribbons[1].ink, nearer, farther, shown, frame)
+
+    def _laid_in(self, side: int, t: float, boxes: Boxes | None) -> Deposit:
+        if boxes is None:
+            return self._laid(side, t)
+        lines = self.paths[side].lines_at(t)
+        (x, y), wanted = lines.points.T, np.zeros(len(lines.points), bool)
+        reach = self.ribbons[side].reach * np.maximum(self.growth[side], 1) + lines.steps
+        for left, top, width, height in boxes:
+            across = np.abs(x - (left + width / 2)) < reach + (width / 2 + 1)
+            wanted |= across & (np.abs(y - (top + height / 2)) < reach + (height / 2 + 1))
+        return self._laid(side, t, only=wanted)
 
     def _laid(
         self, side: int, t: float, weights: Floats | float = 1.0, only: Mask | bool = True

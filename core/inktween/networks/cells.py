@@ -1,0 +1,44 @@
+"""The squares of a frame in which a finishing network has something to decide."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from inktween.arrays import Floats, Mask
+
+Box = tuple[int, int, int, int]  # left, top, width, height
+
+CELL = 16  # pixels
+# Two pictures differ in a cell if they do by so much ink, in more than so many of its pixels.
+DISPUTE = 0.7, 12
+DEPARTURE = 0.5, 2
+
+
+def disputed(near: Floats, far: Floats) -> Mask:
+    """For each cell, whether the warped keys disagree in it."""
+    return _differing(near, far, *DISPUTE)
+
+
+def departed(frame: Floats, near: Floats) -> Mask:
+    """For each cell, whether the frame is other than the nearer key's lines, whole."""
+    return _differing(frame, near, *DEPARTURE)
+
+
+def _differing(first: Floats, second: Floats, ink: float, pixels: int) -> Mask:
+    rows, columns = (-(-side // CELL) for side in first.shape)
+    y, x = np.divmod(np.flatnonzero(cv2.absdiff(first, second) > ink), first.shape[1])
+    counts = np.bincount(y // CELL * columns + x // CELL, minlength=rows * columns)
+    return counts.reshape(rows, columns) > pixels
+
+
+def areas(cells: Mask, grid: int = CELL) -> Iterator[tuple[Box, Mask]]:
+    """Boxes on the grid that hold the cells with one more to spare, and the cells of each."""
+    grown = cv2.dilate(cells.view(np.uint8), np.ones((3, 3), np.uint8))
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(grown)
+    for label, (x, y, width, height, _) in enumerate((CELL * stats[1:]).tolist(), 1):
+        left, top = x // grid * grid, y // grid * grid
+        right, bottom = -(-(x + width) // grid) * grid, -(-(y + height) // grid) * grid
+        yield (left, top, right - left, bottom - top), labels == label
