@@ -61,6 +61,10 @@ class Landing:
                 staged = stage_drawing(self._stage, drawing, {}, new.mark, palette)
                 self._new[index] = replace(new, content=staged)
             yield
+        # Else the first redraw would decode them all. Unlike a new material, this causes no redraw.
+        for material in () if bpy.app.background else self._materials.values():
+            material.grease_pencil.fill_image.gl_load()
+            yield
         going = self._old - self._reused
         yield from check_frames_can_be_removed(self._shot.subject.object.data, going)
 

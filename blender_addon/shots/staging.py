@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable
 from contextlib import ExitStack
 
 import bpy
@@ -46,8 +46,6 @@ class Stage:
             self._materials[key] = material.name, material.session_uid
             image = material.grease_pencil.fill_image
             material.is_runtime_data = image.is_runtime_data = True  # Saving leaves these out.
-            if not bpy.app.background:
-                image.gl_load()  # Else the first redraw would decode every picture at once.
         return material
 
     @staticmethod
@@ -55,10 +53,12 @@ class Stage:
         material = bpy.data.materials.get(name)
         return material if material and material.session_uid == uid else None
 
-    def hand_over(self, materials: Iterable[bpy.types.Material]) -> None:
+    def hand_over(self, materials: Collection[bpy.types.Material]) -> None:
         """These are the file's own from now on."""
         for material in materials:
             material.is_runtime_data = material.grease_pencil.fill_image.is_runtime_data = False
+        uids = {material.session_uid for material in materials}
+        self._materials = {key: own for key, own in self._materials.items() if own[1] not in uids}
 
     def close(self) -> None:
         discard(self._find(*each) for each in self._materials.values())

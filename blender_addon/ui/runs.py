@@ -88,7 +88,8 @@ class Running(Stepped, Overriding):
             while artist_is_busy():
                 yield WAITING
             version = watch.version
-            for step in chain(run.prepare(disturbed=True), run.land()):
+            # Landing gets a slice of its own, as Blender's undo step and redraw follow at once.
+            for step in chain(run.prepare(disturbed=True), [WAITING], run.land()):
                 self.can_cancel = not run.has_begun_landing
                 yield step
                 if watch.version != version or artist_is_busy():
