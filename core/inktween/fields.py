@@ -37,8 +37,8 @@ def interpolate(sources: Floats, shifts: Floats, queries: Floats) -> Floats:
     near = nodes[near]
     closeness = 1 / (distance**2 + 1)
     weights = closeness - 0.99 * closeness[:, -1:]  # Neighbours come and go without a jump.
-    offsets = as_complex(sources[near] - queries[:, None])
-    return as_points(local_fit(offsets, as_complex(shifts)[..., near], weights)[0])
+    offsets = as_complex(sources)[near] - as_complex(queries)[:, None]
+    return as_points(local_fit(offsets, as_complex(shifts).take(near, axis=-1), weights)[0])
 
 
 def carried_knots(tracks: Tracks, side: int, points: Floats) -> Floats:

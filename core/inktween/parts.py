@@ -61,7 +61,7 @@ def spread(tracks: Tracks, sample: Sample, coarse: Coarse) -> Tracks:
     """Tracks that follow the samples, and keep their drawn shape where those are doubtful."""
     nodes = coarse.graph.lines
     near, offsets, weights = _listen(nodes, sample)
-    shifts = local_fit(offsets, as_complex(sample.shifts)[:, near], weights)[0]
+    shifts = local_fit(offsets, as_complex(sample.shifts).take(near, axis=1), weights)[0]
     opinions = [(weights * own[near]).sum(axis=1) for own in (sample.lifetimes, sample.confidence)]
     graph = coarse.graph.parted(as_points(shifts[-1] - shifts[0]))
     agreed = graph.smoother(REACH)(np.column_stack(opinions))

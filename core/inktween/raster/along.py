@@ -30,7 +30,8 @@ def run_shares(runs: Runs, mask: Mask) -> Floats:
 def relaxed(lines: Lines, rounds: int, pace: Floats | float = 1.0) -> Lines:
     """The lines with their jitter evened out, at a pace in 0..1 for each point. Ends stay put."""
     axes: Floats = lines.points.T.copy()
-    pull = (is_inner(lines) * pace / 4)[1:-1]
+    pull = (is_inner(lines) * pace / 4)[1:-1].astype(axes.dtype)
     for _ in range(rounds):
-        axes[:, 1:-1] += pull * (axes[:, :-2] - 2 * axes[:, 1:-1] + axes[:, 2:])
+        steps = axes[:, 1:] - axes[:, :-1]
+        axes[:, 1:-1] += pull * (steps[:, 1:] - steps[:, :-1])
     return Lines(axes.T.copy(), lines.offsets)

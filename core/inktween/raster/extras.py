@@ -40,6 +40,7 @@ from inktween.raster.pixels import (
 from inktween.raster.placement import Placement, Shape, Window, turned
 from inktween.raster.warp import elapsed
 from inktween.sketch import distance_map
+from inktween.threads import in_parallel
 
 SIZE = 500  # The keys are compared at no more than this size.
 PLAIN = 0.9  # The share of an extra under which the other key has one colour.
@@ -101,7 +102,7 @@ def lift_extras(
         for side, key in enumerate(pair.keys)
         if key.flats is not None
     }
-    patches = {side: list(view.patches()) for side, view in views.items()}
+    patches = dict(zip(views, in_parallel(list, map(_View.patches, views.values())), strict=True))
     taken = [np.zeros_like(own) for own in partnered]
     extras = [
         view.lift(patch, taken[side])

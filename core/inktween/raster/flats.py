@@ -16,6 +16,7 @@ from inktween.raster.pixels import premultiplied, store
 from inktween.raster.placement import Placement, Window
 from inktween.raster.recolor import color_changes
 from inktween.raster.warp import elapsed
+from inktween.threads import in_parallel
 
 STRIP = 100_000  # Pixels drawn at once; few enough to stay in the processor's cache.
 
@@ -28,12 +29,13 @@ class FlatLayer:
     ) -> None:
         window, pen, keys = pair
         self._method = cv2.INTER_NEAREST if pen.aliased else cv2.INTER_LINEAR
-        self._meshes = {
-            side: Mesh.of(key.flats, window, pair.shape, motion.tracks[side], side, to_page)
-            for side, key in enumerate(keys)
-            if key.flats is not None
-        }
         self._flats = [key.flats for key in keys]
+        colored = {side: flats for side, flats in enumerate(self._flats) if flats is not None}
+
+        def mesh(side: int) -> Mesh:
+            return Mesh.of(colored[side], window, pair.shape, motion.tracks[side], side, to_page)
+
+        self._meshes = dict(zip(colored, in_parallel(mesh, colored), strict=True))
         self._extras, self.taken = lift_extras(
             pair, self._meshes, to_page.inverse.motion(motion), partnered
         )

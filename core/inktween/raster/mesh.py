@@ -10,11 +10,12 @@ from scipy.spatial import Delaunay
 
 from inktween.arrays import Floats, Ints, Mask
 from inktween.fields import carried_knots
-from inktween.lines import Lines, lengths
+from inktween.lines import Lines, lengths, shifted
 from inktween.motion import Tracks, knot_weights
 from inktween.raster.paper import tone_of
 from inktween.raster.pixels import look_up
 from inktween.raster.placement import Placement, Window
+from inktween.raster.sparse import topmost_triangles
 from inktween.sketch import one_per_cell
 
 NODE_SPACING = 5.0  # Page pixels between the nodes on lines.
@@ -85,22 +86,22 @@ class Mesh:
 
     def posed(self, moved: Floats, shape: tuple[int, int]) -> Pose:
         """With its nodes at these places of a grid."""
-        before, after = self.nodes[self.triangles], moved[self.triangles]
-        corners = np.concatenate([after, np.ones_like(after[..., :1])], axis=2)
-        areas = np.linalg.det(corners)  # All are positive in the key.
+        before, after = (p.take(self.triangles.T, axis=0) for p in (self.nodes, moved))  # (3, T, 2)
+        (x1, y1), (x2, y2) = (after[1:] - after[0]).swapaxes(1, 2)
+        areas = x1 * y2 - x2 * y1  # All are positive in the key.
         # Where the mesh folds, colour covers paper, and what keeps its shape covers what does not.
-        sides = [lengths(p - np.roll(p, 1, axis=1)) + 1 for p in (before, after)]
-        strain = np.abs(np.log(sides[1] / sides[0])).max(axis=1)
-        sliver = np.abs(areas) < sides[1].max(axis=1)  # It would leave a dotted seam on the others.
+        sides = [lengths(p - shifted(p, 1)) + 1 for p in (before, after)]
+        strain = np.abs(np.log(sides[1] / sides[0])).max(axis=0)
+        sliver = np.abs(areas) < sides[1].max(axis=0)  # It would leave a dotted seam on the others.
         order = np.lexsort((-strain, areas > 0, self.filled & (areas > 0), ~sliver))
-        order = order[np.abs(areas[order]) > 1e-3]
-        owners = np.zeros(shape, np.int32)
-        for number, outline in enumerate(np.rint(after[order] * 16).astype(np.int32), 1):
-            cv2.fillConvexPoly(owners, outline, [number], cv2.LINE_8, 4)
+        flat = np.abs(areas) <= 1e-3
+        order = order[~flat[order]]
 
-        before = before[order]
-        table = np.zeros((len(order) + 1, 5, 2), np.float32)
-        table[1:, :3] = np.linalg.solve(corners[order], before)
+        first, second = (before[1:] - before[0]).swapaxes(1, 2) / np.where(flat, 1, areas)
+        a, b = first * y2 - second * y1, second * x1 - first * x2
+        c = before[0].T - a * after[0, :, 0] - b * after[0, :, 1]
         # A sliver's map runs wild in the pixels that it only grazes, so each is kept to its source.
-        table[1:, 3], table[1:, 4] = before.min(axis=1) - 1, before.max(axis=1) + 1
-        return Pose(owners, table.transpose(2, 1, 0).copy())
+        maps = np.stack([a, b, c, before.min(axis=0).T - 1, before.max(axis=0).T + 1], axis=1)
+        table = np.zeros((2, 5, len(order) + 1), np.float32)
+        table[..., 1:] = maps.take(order, axis=2)
+        return Pose(topmost_triangles(after.take(order, axis=1), shape), table)

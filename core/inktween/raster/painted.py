@@ -13,6 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from inktween.arrays import Floats, Mask
+from inktween.coarse import Coarse
 from inktween.fields import local_fit
 from inktween.graph import LineGraph
 from inktween.lifetimes import Runs
@@ -115,28 +116,23 @@ def _calmed(tracks: Tracks, painted: Mask) -> Floats:
     points = tracks.lines.points
     shifts = tracks.knots - points
     moving = lengths(shifts).max(axis=0) > 1e-6
-    chosen = np.flatnonzero(painted & moving)
-    if not len(chosen):
+    if not (painted & moving).any():
         return tracks.knots
     trust = np.where(tracks.shared, 1, UNMATCHED_TRUST)
-    at_rest = (tracks.shared * np.exp(-((lengths(tracks.travel) / AT_REST) ** 2)))[chosen]
-    pieces = LineGraph.of(tracks.lines).pieces
-    in_figure = np.isin(pieces[chosen], pieces[tracks.shared])
+    at_rest = tracks.shared * np.exp(-((lengths(tracks.travel) / AT_REST) ** 2))
+    graph, loose = LineGraph.of(tracks.lines), painted * moving * (1 - at_rest)
+    in_figure, coarse = np.isin(graph.pieces, graph.pieces[tracks.shared]), Coarse.of(graph)
+    asked = coarse.graph.lines.points
     # Lines without partners are calmed by those near them, and a lost part by its whole figure.
-    for (spacing, bounds), applies in zip(
-        SCALES, (np.ones_like(in_figure), in_figure), strict=True
-    ):
+    for (spacing, bounds), applies in zip(SCALES, (loose, loose * in_figure), strict=True):
         nodes = one_per_cell(points, spacing)
         ranks = np.arange(1, min(NEIGHBOURS, len(nodes)) + 1)
-        distances, near = tree_of(points[nodes]).query(points[chosen], ranks)
+        distances, near = tree_of(points[nodes]).query(asked, ranks)
         near = nodes[near]
         weights = (1 - (distances / (distances[:, -1:] + 1)) ** 2) ** 2
         doubt = np.interp(np.average(tracks.shared[near], axis=1, weights=weights), bounds, (1, 0))
-        offsets = as_complex(points[near] - points[chosen, None])
-        smooth = as_points(
-            local_fit(offsets, as_complex(shifts)[:, near], weights * trust[near])[0]
-        )
-        shifts[:, chosen] += (doubt * applies * (1 - at_rest))[:, None] * (
-            smooth - shifts[:, chosen]
-        )
+        offsets = as_complex(points)[near] - as_complex(asked)[:, None]
+        smooth = local_fit(offsets, as_complex(shifts).take(near, axis=1), weights * trust[near])[0]
+        smooth = as_points(coarse.between(smooth.T).T)
+        shifts += (coarse.between(doubt) * applies)[:, None] * (smooth - shifts)
     return points + shifts

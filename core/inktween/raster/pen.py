@@ -69,7 +69,8 @@ def _ridges(tone: Floats, radius: float) -> Floats:
 def contrast_of(tone: Floats) -> float:
     """The tone of the strong marks."""
     strong = tone[tone > 0.25 * tone.max()]
-    return float(np.quantile(strong, 0.8)) if len(strong) else 1.0
+    rank = int(0.8 * len(strong))
+    return float(np.partition(strong, rank)[rank]) if len(strong) else 1.0
 
 
 def line_mask(tone: Floats, pen: Pen, floor: float) -> tuple[Mask, Floats]:

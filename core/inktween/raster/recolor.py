@@ -18,6 +18,7 @@ from inktween.raster.pixels import (
     resized,
     shrunk,
 )
+from inktween.threads import in_parallel
 
 SIZE = 400  # Areas are found on pictures this small.
 EVEN = 0.02  # Colour changes by less than this from pixel to pixel, inside an area.
@@ -34,14 +35,17 @@ def color_changes(
     """
     shape = shrunk(flats[0].shape, SIZE)
     zoom = shape[0] / flats[0].shape[0]
-    labels, colors = zip(*(_insides(resized(own, shape)) for own in flats), strict=True)
-    goals = []
-    for side in (0, 1):
+    labels, colors = zip(
+        *in_parallel(lambda own: _insides(resized(own, shape)), flats), strict=True
+    )
+
+    def goals_of(side: int) -> Ints:
         index, points = pixel_list(labels[side] > 0)
         index, points = index[:: len(index) // 3000 + 1], points[:: len(index) // 3000 + 1]
         there = look_up(labels[1 - side], move(points / zoom, side) * zoom)
-        goals.append(_majority(labels[side].flat[index], there, len(colors[side])))
+        return _majority(labels[side].flat[index], there, len(colors[side]))
 
+    goals = in_parallel(goals_of, (0, 1))
     changes: list[Floats | None] = []
     for side, goal in enumerate(goals):
         paired = (goal > 0) & (goals[1 - side][goal] == np.arange(len(goal)))
@@ -79,7 +83,8 @@ def _insides(flats: Floats) -> tuple[Ints, Floats]:
 
 def _majority(own: Ints, other: Ints, count: int) -> Ints:
     """For each of `count` labels, the other key's label that most of its samples have, or 0."""
-    pairs, votes = np.unique(np.column_stack([own, other]), axis=0, return_counts=True)
+    codes, votes = np.unique(own.astype(np.int64) << 32 | other, return_counts=True)
+    pairs = np.column_stack(np.divmod(codes, 1 << 32))
     winners = pairs[
         (votes >= SAME_AREA * np.bincount(own, minlength=count)[pairs[:, 0]]) & (votes > 3)
     ]

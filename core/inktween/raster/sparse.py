@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 
 from inktween.arrays import Array, Floats, Ints
-from inktween.lines import ranges
+from inktween.lines import as_complex, ranges
 from inktween.raster.pixels import centres_of
 from inktween.search import tree_of
 
@@ -34,15 +34,14 @@ def in_strips(
 
     A rectangle runs from its start along its heading, both complex, and `radii` to either side.
     """
-    batches = np.cumsum((lengths + 1) * (2 * radii + 1)) // BATCH
     starts, lengths = starts - 0.01 * headings, lengths + 0.02  # Rounding must open no seams.
     cos, sin = (np.where(np.abs(own) < 1e-5, 1e-5, own) for own in (headings.real, headings.imag))
     middles = starts.imag + lengths / 2 * sin
     halves = lengths / 2 * np.abs(sin) + radii * np.abs(cos)
     tops, heights = _whole(middles - halves, middles + halves, shape[0])
-    for first, stop in pairwise([0, *np.flatnonzero(np.diff(batches)) + 1, len(radii)]):
-        strip = np.repeat(np.arange(first, stop), heights[first:stop])
-        y = ranges(tops[first:stop], heights[first:stop])
+    for some in _batches((lengths + 1) * (2 * radii + 1)):
+        strip = np.arange(some.start, some.stop).repeat(heights[some])
+        y = ranges(tops[some], heights[some])
         start, c, s, half = starts[strip], cos[strip], sin[strip], lengths[strip] / 2
         down = y.astype(np.float32) - start.imag
         # Each row is cut by the rectangle's ends, and by its sides.
@@ -60,10 +59,39 @@ def in_strips(
         yield strip[row], y * shape[1] + x, centres
 
 
+def topmost_triangles(corners: Floats, shape: tuple[int, ...]) -> Ints:
+    """(H, W) the last triangle of `corners` (3, T, 2) on each pixel, from 1; 0 where none is."""
+    by_height = np.argsort(corners[..., 1], axis=0)
+    top, middle, bottom = np.take_along_axis(as_complex(corners), by_height, axis=0)
+    tops, heights = _whole(top.imag, bottom.imag, shape[0])
+    owner, y = np.repeat(np.arange(len(top)), heights), ranges(tops, heights)
+
+    def crossing(start: Array, end: Array) -> Floats:
+        """Two triangles get the very same number for an edge that they share, so no seam opens."""
+        step = end - start
+        return start.real + (y - start.imag) / np.maximum(step.imag, 1e-12) * step.real
+
+    top, middle, bottom = top[owner], middle[owner], bottom[owner]
+    upper = y < middle.imag
+    long = crossing(top, bottom)
+    short = crossing(np.where(upper, top, middle), np.where(upper, middle, bottom))
+    lefts, widths = _whole(np.minimum(long, short), np.maximum(long, short), shape[1])
+    image, starts = np.zeros(shape, np.int32), y * shape[1] + lefts
+    for rows in _batches(widths):
+        image.put(ranges(starts[rows], widths[rows]), (owner[rows] + 1).repeat(widths[rows]))
+    return image
+
+
+def _batches(sizes: Array) -> Iterator[slice]:
+    """Runs of items that have about BATCH pixels together."""
+    ends = np.flatnonzero(np.diff(sizes.cumsum().astype(np.intp) // BATCH)) + 1
+    return starmap(slice, pairwise([0, *ends, len(sizes)]))
+
+
 def _whole(low: Floats, high: Floats, limit: int) -> tuple[Ints, Ints]:
     """The first and the count of the whole numbers from `low` to `high`, in `range(limit)`."""
-    first = np.ceil(low.clip(0, limit))
-    count = np.floor(high.clip(-1, limit - 1)) + 1 - first
+    first = np.ceil(np.minimum(np.maximum(low, 0), limit))
+    count = np.floor(np.minimum(high, limit - 1)) + 1 - first
     return first.astype(np.intp), np.maximum(count, 0).astype(np.intp)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from itertools import chain, pairwise
 
 import cv2
@@ -58,8 +59,8 @@ def edges(colors: Floats, contrast: float, allowed: Mask) -> Lines:
         body = tone_of(colors) > contrast / 2
         mask = body & ~eroded(body, 1)
     mask &= allowed
-    slopes: Array = np.hypot(*(cv2.Sobel(levels, cv2.CV_32F, dx, 1 - dx) for dx in (0, 1)))
-    lines = centre_lines(mask, slopes.reshape(*mask.shape, -1).max(axis=2))
+    slopes = cv2.magnitude(*(cv2.Sobel(levels, cv2.CV_32F, dx, 1 - dx) for dx in (0, 1)))
+    lines = centre_lines(mask, reduce(np.maximum, np.atleast_3d(slopes).transpose(2, 0, 1)))
     return lines.chosen(np.bincount(lines.owners, lines.steps) >= SHORTEST_EDGE)
 
 
