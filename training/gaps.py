@@ -16,7 +16,7 @@ from inktween.coarse import STEP
 from inktween.lines import PAGE
 from inktween.networks.refine import Refine
 from inktween.networks.refining import CELL, MARGIN, VECTORS, columns, reverse_time, zooming
-from inktween.search import tree_of
+from inktween.search import Tree
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
@@ -121,7 +121,7 @@ def _nearest(queries: Tensor, points: Tensor, allowed: Tensor) -> Tensor:
     # On a CPU, a tree is much faster.
     points = torch.where(allowed, points, FAR + torch.arange(points.shape[1])[:, None])
     found = [
-        tree_of(own).query(asked)[1]
+        Tree(own).nearest(asked)[1]
         for own, asked in zip(points.numpy(), queries.detach().numpy(), strict=True)
     ]
     return torch.from_numpy(np.stack(found))

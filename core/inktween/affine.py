@@ -10,7 +10,7 @@ import numpy as np
 from inktween.arrays import Floats, Ints, Mask
 from inktween.lines import Lines, as_complex, bounds_of, lengths, read_at
 from inktween.motion import KNOTS, LASTING, Pair, Tracks, mixed, progress
-from inktween.search import tree_of
+from inktween.search import Tree
 
 LOOSE = 0.1  # Matches this near an affine map, as a share of the drawing's size, may be one.
 SURE, BESIDE = 0.95, 5.0  # Matches of this confidence end within this many pixels of its lines.
@@ -44,12 +44,12 @@ def _snapped(arms: Floats, own: Lines, other: Lines, mapping: Floats) -> Floats 
     """A map near this one that lays the lines on each other, by iterated closest points."""
     ours, theirs, tangents = _sampled(own), _sampled(other), other.directions()
     centre = own.points[0] - arms[0, :2]
-    trees, before = (tree_of(own.points), tree_of(other.points)), np.inf
+    trees, before = (Tree(own.points), Tree(other.points)), np.inf
     for step in range(STEPS):
         moved = own.moved(arms @ mapping)
         back = (other.points[theirs] - mapping[2]) @ np.linalg.pinv(mapping[:2]) + centre
-        there = other.project(moved.points[ours], trees[1].query(moved.points[ours])[1])
-        here = moved.project(other.points[theirs], trees[0].query(back)[1])
+        there = other.project(moved.points[ours], trees[1].nearest(moved.points[ours])[1])
+        here = moved.project(other.points[theirs], trees[0].nearest(back)[1])
         sources = np.concatenate([arms[ours], read_at(arms, here)])
         targets = np.concatenate([read_at(other.points, there), other.points[theirs]])
         offsets = targets - sources @ mapping
@@ -185,8 +185,8 @@ def the_short_way(tracks: Pair, moving: Sequence[Mask]) -> Pair:
     """A drawing that looks the same upside down, like a bar, goes the way that moves it less."""
     points, masses = tracks[1].lines.points[moving[1]], tracks[1].lines.masses[moving[1]]
     centre = np.average(points, axis=0, weights=masses)
-    tree, tolerance = tree_of(points), SYMMETRIC * np.ptp(bounds_of(points), axis=0).max()
-    misses = tree.query(2 * centre - points[:: len(points) // FITTED + 1])[0]
+    tree, tolerance = Tree(points), SYMMETRIC * np.ptp(bounds_of(points), axis=0).max()
+    misses = tree.nearest(2 * centre - points[:: len(points) // FITTED + 1])[0]
     if np.quantile(misses, 0.9) > tolerance:
         return tracks
     starts, ends = tracks[0].knots[[0, -1]][:, moving[0]]
@@ -200,5 +200,5 @@ def the_short_way(tracks: Pair, moving: Sequence[Mask]) -> Pair:
         confidence = np.minimum(tracks[side].confidence, SURE)  # So `_bent` ignores them.
         return replace(tracks[side], knots=own + progress(side) * shifts, confidence=confidence)
 
-    opposite = tree.query(2 * centre - points)[1]
+    opposite = tree.nearest(2 * centre - points)[1]
     return toward(0, turned_over), toward(1, tracks[1].knots[0, moving[1]][opposite])

@@ -15,7 +15,7 @@ from inktween.graph import TOUCH
 from inktween.lifetimes import tidied
 from inktween.lines import Lines, as_complex, lengths, read_at
 from inktween.motion import KNOTS, Pair, Tracks
-from inktween.search import tree_of
+from inktween.search import Tree
 
 MOSTLY = 0.7  # The share of each of two contours that must lie nearest to the other,
 FOUND = 0.3  # and the share that the matcher must have brought together.
@@ -36,9 +36,11 @@ class _Contours:
     @classmethod
     def of(cls, lines: Lines) -> _Contours:
         count, tips = len(lines.offsets) - 1, lines.points[lines.ends]
-        touching = tree_of(tips).query_pairs(TOUCH, output_type="ndarray")
-        alone = (np.bincount(touching.ravel(), minlength=len(tips))[touching] == 1).all(axis=1)
-        links = dict(np.vstack([touching[alone], touching[alone, ::-1]]).tolist())
+        gaps, near = Tree(tips).several(tips, 3)
+        touching = (gaps <= TOUCH) & (near != np.arange(len(tips))[:, None])
+        alone, pairs = touching.sum(axis=1) == 1, np.argwhere(touching)
+        pairs[:, 1] = near[touching]
+        links = dict(pairs[alone[pairs].all(axis=1)].tolist())
         chains: list[list[int]] = []
         labels = [-1] * count
         for start in sorted(range(2 * count), key=links.__contains__):  # Loops come last.

@@ -7,7 +7,7 @@ import numpy as np
 from inktween.arrays import Array, Floats
 from inktween.lines import as_complex, as_points
 from inktween.motion import Motion, Tracks
-from inktween.search import tree_of
+from inktween.search import Tree
 from inktween.sketch import one_per_cell
 
 NEIGHBOURS = 12
@@ -32,8 +32,7 @@ def interpolate(sources: Floats, shifts: Floats, queries: Floats) -> Floats:
     if not len(sources) or not len(queries):
         return np.zeros((*shifts.shape[:-2], len(queries), 2))
     nodes = one_per_cell(sources, 6)
-    count = min(NEIGHBOURS, len(nodes))
-    distance, near = tree_of(sources[nodes]).query(queries, np.arange(1, count + 1))
+    distance, near = Tree(sources[nodes]).several(queries, NEIGHBOURS)
     near = nodes[near]
     closeness = 1 / (distance**2 + 1)
     weights = closeness - 0.99 * closeness[:, -1:]  # Neighbours come and go without a jump.

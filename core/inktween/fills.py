@@ -12,7 +12,7 @@ from inktween.arrays import Floats, Mask
 from inktween.keys import Key, is_filled, is_flat_fill
 from inktween.lines import PAGE, Lines
 from inktween.motion import LASTING, Motion, Tracks
-from inktween.search import tree_of
+from inktween.search import Tree
 
 NEAR, NEAR_SHARE = 12.0, 0.4  # Paint with this share of its edge this near lines lies under them.
 COVERED = 0.35  # A fill is shared if the other key paints this much of it alike, at the midpoint.
@@ -35,8 +35,8 @@ def under_lines(key: Key, distances: Callable[[Floats], Floats]) -> Floats:
 
 
 def _distances_to(lines: Sequence[Lines]) -> Callable[[Floats], Floats]:
-    tree = tree_of(np.concatenate([each.subdivided(4)[0].points for each in lines]))
-    return lambda points: tree.query(points, distance_upper_bound=NEAR)[0]
+    tree = Tree(np.concatenate([each.subdivided(4)[0].points for each in lines]))
+    return lambda points: tree.nearest(points)[0]
 
 
 def lies_under_lines(layers: Sequence[tuple[Key, Key]]) -> list[tuple[Mask, Mask]]:

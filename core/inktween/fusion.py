@@ -13,7 +13,7 @@ from inktween.coarse import Coarse
 from inktween.graph import Smoother
 from inktween.lines import Lines, as_complex, as_points, lengths, read_at
 from inktween.motion import Pair, Tracks, progress
-from inktween.search import tree_of
+from inktween.search import Tree
 
 # Each round: how far apart lines still attract each other, and over how much line the pull spreads.
 ROUNDS = ((10.0, 16.0), (5.0, 3.0), (2.5, 3.0))
@@ -42,7 +42,7 @@ def meet(
     candidates = np.flatnonzero(open_to)
     targets = np.hstack([other.points, as_points(theirs**2) * radius / 2]).take(candidates, axis=0)
     queries = np.hstack([points, as_points(ours**2) * radius / 2])
-    near = candidates[tree_of(targets).query(queries, eps=0.1)[1]]
+    near = candidates[Tree(targets).nearest(queries)[1]]
     places, sine = other.project(points, near), (ours.conj() * theirs[near]).imag
     return Meeting(places, near, read_at(other.points, places) - points, 1 - sine**2)
 

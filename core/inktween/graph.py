@@ -15,7 +15,7 @@ from scipy.spatial.distance import cdist
 
 from inktween.arrays import Array, Floats, Ints, Mask
 from inktween.lines import Lines, as_complex, as_points, lengths, owners_of
-from inktween.search import tree_of
+from inktween.search import Tree
 
 TOUCH = 2.2  # An end this close to another line's point is joined to it.
 JOIN_SLACK = 5.0  # A join whose sides part by much more is an overlap, not a joint.
@@ -30,8 +30,8 @@ def find_joins(lines: Lines) -> Ints:
     ends = np.unique(lines.ends)
     if not len(ends):
         return np.empty((0, 2), np.intp)
-    distance, near = tree_of(lines.points).query(lines.points[ends], 8, distance_upper_bound=TOUCH)
-    row, column = np.nonzero(np.isfinite(distance))
+    distance, near = Tree(lines.points).several(lines.points[ends], 8)
+    row, column = np.nonzero(distance < TOUCH)
     end, host = ends[row], near[row, column]
     elsewhere = (lines.owners[end] != lines.owners[host]) | (
         np.abs(lines.travelled[end] - lines.travelled[host]) > 2 * TOUCH
@@ -129,8 +129,8 @@ class LineGraph:
         direct -= direct.min(axis=0)
         if not 0 < len(places) <= MOST_ROUTED:
             return direct
-        gap, near = tree_of(points).query(points, 8, distance_upper_bound=12)
-        row, column = np.nonzero(np.isfinite(gap))
+        gap, near = Tree(points).several(points, 8)
+        row, column = np.nonzero(gap < 12)
         along = sparse.csr_matrix((1 / self.stiffness, self.edges.T), (count, count))
         along = along.maximum(along.T)
         hops = sparse.csr_matrix((3 * gap[row, column], (row, near[row, column])), along.shape)

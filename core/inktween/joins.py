@@ -11,7 +11,7 @@ from inktween.arrays import Floats, Ints, Mask
 from inktween.graph import LineGraph
 from inktween.lines import Lines, lengths, read_at
 from inktween.motion import Pair, Tracks
-from inktween.search import tree_of
+from inktween.search import Tree
 
 STRAYED = 20.0  # An end that gets this far from a join, or from every line, is not joined.
 LOOSE = 0.2  # A join that opens by less needs no correction.
@@ -20,7 +20,7 @@ EASE = 24.0  # The correction dies away over this much line.
 
 def _offsets(lines: Lines, ends: Ints) -> Floats:
     """(J, 2) from each end to the closest spot on another line; far if none is near."""
-    near = tree_of(lines.points).query(lines.points[ends], 20)[1].clip(max=len(lines.points) - 1)
+    near = Tree(lines.points).several(lines.points[ends], 20)[1]
     foreign = lines.owners[near] != lines.owners[ends, None]
     spots = lines.project(lines.points[ends], near[np.arange(len(ends)), foreign.argmax(axis=1)])
     offsets = read_at(lines.points, spots) - lines.points[ends]
@@ -39,8 +39,8 @@ def _loosened(tracks: Tracks, side: int, joins: Ints) -> Ints:
 def _rejoined(tracks: Tracks, side: int, graphs: Sequence[LineGraph], free: Mask) -> Tracks:
     lines, graph, other = tracks.lines, graphs[side], graphs[1 - side]
     ends = _loosened(tracks, side, graph.edges[graph.is_join])
-    theirs = tree_of(other.lines.points[other.edges[other.is_join, 0]])
-    ends = ends[free[ends] & (theirs.query(tracks.knots[side - 1, ends])[0] < STRAYED)]
+    theirs = Tree(other.lines.points[other.edges[other.is_join, 0]])
+    ends = ends[free[ends] & (theirs.nearest(tracks.knots[side - 1, ends])[0] < STRAYED)]
     if not len(ends):
         return tracks
     offsets = np.array([_offsets(lines.moved(knot), ends) for knot in tracks.knots])

@@ -17,7 +17,7 @@ from scipy.stats import wasserstein_distance
 from inktween.arrays import Array, Floats, Mask
 from inktween.raster.pixels import BODY, components, has_alpha, premultiplied
 from inktween.raster.skeleton import thin
-from inktween.search import tree_of
+from inktween.search import Tree
 
 EFFECTIVE = 0.05  # The paper counts every pixel darker than 0.95 as line.
 SCALES = {"CD": 1e5, "WCD": 1e4, "EMD": 1e3, "PSNR": 1.0, "SSIM": 1.0, "IE": 1e2}
@@ -107,7 +107,7 @@ def line_scores(result: Floats, truth: Floats) -> dict[str, float]:
     """Pixels between centre lines, the relative difference in ink, and the surplus of pieces."""
     bodies = result > BODY, truth > BODY
     ours, true = (thin(body)[0] if body.any() else np.zeros((1, 2)) for body in bodies)
-    error = (tree_of(true).query(ours)[0].mean() + tree_of(ours).query(true)[0].mean()) / 2
+    error = (Tree(true).nearest(ours)[0].mean() + Tree(ours).nearest(true)[0].mean()) / 2
     pieces, true_pieces = (components(body)[0] for body in bodies)
     ink = abs(result.sum() - truth.sum()) / max(truth.sum(), 1)
     return {"error": float(error), "ink": float(ink), "pieces": float(pieces - true_pieces)}

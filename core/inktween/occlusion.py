@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from scipy.spatial import cKDTree
 
 from inktween.arrays import Array, Floats, Ints, Mask
 from inktween.graph import JOIN_SLACK, LineGraph
@@ -17,7 +16,7 @@ from inktween.lines import Lines, as_complex, bounds_of, lengths
 from inktween.motion import FADE, Pair, Tracks
 from inktween.pins import Pins
 from inktween.regions import trapped_ball
-from inktween.search import tree_of
+from inktween.search import Tree
 
 TIMES = np.linspace(0, 1, 9)  # from a key, at which lines are tested against a region
 DEEP = 5.0  # A line that gets no deeper into a region only grazes it.
@@ -55,13 +54,13 @@ class _Regions:
         """(N, 4) the regions beside each point."""
         return self.at(points[:, None] + 4 * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]]))
 
-    def outline(self, label: int, tracks: Tracks, tree: cKDTree) -> Ints:
+    def outline(self, label: int, tracks: Tracks, tree: Tree) -> Ints:
         """The line points that run round a region, less those of lines that only touch it."""
         contours = cv2.findContours(
             (self.labels == label).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE
         )[0]
         edge = max(contours, key=len)[:, 0] * _SHRINK + self.corner
-        points = tree.query(edge[:: len(edge) // CORNERS + 1])[1]
+        points = tree.nearest(edge[:: len(edge) // CORNERS + 1])[1]
         travel = tracks.knots[-1, points] - tracks.knots[0, points]
         around = travel.take(np.add.outer([-1, 0, 1], range(len(points))), axis=0, mode="wrap")
         return points[lengths(travel - np.sort(around, axis=0)[1]) < 2 * JOIN_SLACK]
@@ -102,7 +101,7 @@ class _Key:
 
     def __init__(self, tracks: Tracks, side: int) -> None:
         self.tracks, self.regions = tracks, _Regions.of(tracks.lines)
-        self.tree = tree_of(tracks.lines.points)
+        self.tree = Tree(tracks.lines.points)
         self.poses = as_complex(np.array([tracks.at(abs(side - t)) for t in TIMES])).astype(
             np.complex64
         )
@@ -134,7 +133,7 @@ class _Key:
         label = min(
             labels[labels > 0], key=lambda own: (self.regions.labels == own).sum(), default=0
         )
-        nearest = self.tracks.lines.owners[self.tree.query(place)[1]]
+        nearest = self.tracks.lines.owners[self.tree.nearest(place[None])[1][0]]
         part = (beside == label).any(axis=1) if label else self.tracks.lines.owners == nearest
         covered = self.hidden.pop(label, None if label else ~part)
         if covered is None:

@@ -18,7 +18,7 @@ from inktween.graph import LineGraph
 from inktween.lines import Lines, as_complex, as_points
 from inktween.matching.learned import Sample
 from inktween.motion import Tracks
-from inktween.search import tree_of
+from inktween.search import Tree
 
 NEIGHBOURS = 6
 ACROSS = 5.0  # How much farther a sample is for lying beside a line than along it.
@@ -33,10 +33,10 @@ TURN_REACH = 20.0  # How a line turns is averaged over this length.
 def _listen(lines: Lines, sample: Sample) -> tuple[Ints, Array, Floats]:
     """(P, N) each point's nearest samples, the offsets to them, and how much it heeds each."""
     headings = as_complex(lines.directions())
-    their_headings = headings[tree_of(lines.points).query(sample.points)[1]]
-    tree = tree_of(sample.points)
-    spacing = np.median(tree.query(sample.points, 2)[0][:, 1]) + 2
-    near = tree.query(lines.points, NEIGHBOURS)[1]
+    their_headings = headings[Tree(lines.points).nearest(sample.points)[1]]
+    tree = Tree(sample.points)
+    spacing = np.median(tree.several(sample.points, 2)[0][:, 1]) + 2
+    near = tree.several(lines.points, NEIGHBOURS)[1]
     offsets = as_complex(sample.points)[near] - as_complex(lines.points)[:, None]
     aside = sum(
         np.abs((offsets * way.conj()).imag) for way in (headings[:, None], their_headings[near])
@@ -85,7 +85,7 @@ def follow(tracks: Tracks, guide: Tracks, side: int, graph: LineGraph) -> Tracks
     points = tracks.lines.points
     if not (len(points) and len(guide.places)):
         return tracks
-    trust = 1 / (1 + (tree_of(guide.lines.points).query(points)[0] / BESIDE) ** 2)
+    trust = 1 / (1 + (Tree(guide.lines.points).nearest(points)[0] / BESIDE) ** 2)
     knots = carried_knots(guide, side, points)
     steady = steadied(as_complex(knots), graph, trust)
     return replace(tracks, knots=steady + trust[:, None] * (knots - steady))

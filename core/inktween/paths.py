@@ -12,7 +12,7 @@ from inktween.coarse import Coarse
 from inktween.fields import interpolate
 from inktween.lines import PAGE, as_complex, lengths
 from inktween.motion import KNOTS, Motion, Pair, Tracks, knot_slopes, mixed, progress
-from inktween.search import tree_of
+from inktween.search import Tree
 from inktween.sketch import one_per_cell
 
 TURN_REACH = 24.0  # Turning is averaged over this much line.
@@ -30,8 +30,7 @@ def _straight(tracks: Tracks, side: int) -> Tracks:
 def _struts(start: Floats, end: Floats) -> tuple[Array, Floats]:
     """(E, 2) pairs of nearby points, and a stiffness that is high where they move as one body."""
     nodes = one_per_cell(start, STRUT_SPACING)
-    ranks = np.arange(1, min(STRUTS + 1, len(nodes)) + 1)
-    near = tree_of(start[nodes]).query(start[nodes], ranks)[1]
+    near = Tree(start[nodes]).several(start[nodes], STRUTS + 1)[1]
     pairs = np.column_stack([np.repeat(nodes, near.shape[1] - 1), nodes[near[:, 1:]].ravel()])
     before, after = (lengths(p[pairs[:, 1]] - p[pairs[:, 0]]) + 1 for p in (start, end))
     strain = np.log(after / before)

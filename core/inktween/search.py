@@ -2,11 +2,41 @@
 
 from __future__ import annotations
 
-from scipy.spatial import cKDTree
+from typing import Any
 
-from inktween.arrays import Array
+import cv2
+import numpy as np
+
+from inktween.arrays import Array, Floats, Ints
+
+_ONE_KD_TREE: dict[str, Any] = {"algorithm": 4, "leaf_max_size": 16}  # FLANN's exact one
 
 
-def tree_of(points: Array) -> cKDTree:
-    """A tree that is quick to build: ours answer about as many queries as they hold points."""
-    return cKDTree(points, balanced_tree=False, compact_nodes=False)
+class Tree:
+    """Points (N, D) to search, in single precision. OpenCV's tree is twice as quick as SciPy's."""
+
+    def __init__(self, points: Array) -> None:
+        self._points = _rows(points)
+        self._index = cv2.flann.Index(self._points, _ONE_KD_TREE) if len(points) else None
+
+    def nearest(self, places: Array) -> tuple[Floats, Ints]:
+        """(Q,) the distance from each place to the nearest point, infinite if none, and which."""
+        if self._index is None:
+            return np.full(len(places), np.inf), np.zeros(len(places), np.intp)
+        distances, found = self.several(places, 1)
+        return distances[:, 0], found[:, 0]
+
+    def several(self, places: Array, count: int) -> tuple[Floats, Ints]:
+        """(Q, count) the same for the nearest few, in order; fewer if there are not so many."""
+        shape = len(places), min(count, len(self._points))
+        if self._index is None or 0 in shape:
+            return np.empty(shape), np.empty(shape, np.intp)
+        found, squares = self._index.knnSearch(_rows(places), shape[1], params={})
+        return np.sqrt(squares, dtype=float), found.astype(np.intp)
+
+
+def _rows(points: Array) -> Floats:
+    rows = np.ascontiguousarray(points, np.float32)
+    if not np.isfinite(rows).all():  # FLANN does not check.
+        raise ValueError("points must be finite")
+    return rows

@@ -13,7 +13,7 @@ from inktween.graph import LineGraph
 from inktween.lines import as_complex, as_points, lengths
 from inktween.motion import KNOTS, LASTING, Motion, Pair, Tracks, progress
 from inktween.pins import Pins
-from inktween.search import tree_of
+from inktween.search import Tree
 from inktween.sketch import one_per_cell
 
 LEAST_REACH, MOST_REACH = 25.0, 160.0  # How much line a correction moves, growing with its size.
@@ -47,7 +47,7 @@ def _pin_path(guess: Floats, ends: Floats, middle: Floats) -> Floats:
 def _felt(points: Floats, shifts: Floats, places: Floats) -> Floats:
     """(..., N, 2) the `shifts` of line points at places. Far off, all the lines have a say."""
     felt = interpolate(points, shifts, places)
-    clearance = tree_of(points).query(places)[0]
+    clearance = Tree(points).nearest(places)[0]
     if (far := clearance > BESIDE).any():
         nodes = one_per_cell(points, 2 * BESIDE)
         offsets = as_complex(points[nodes]) - as_complex(places[far])[:, None]

@@ -13,7 +13,7 @@ from inktween.fusion import meet
 from inktween.lines import Lines, lengths, read_at
 from inktween.motion import LASTING, Pair, Tracks, progress
 from inktween.pins import Pins
-from inktween.search import tree_of
+from inktween.search import Tree
 
 HELD = 0.05  # A line that stays this close to itself is held.
 OVERRULED = 3.0  # A pin that disagrees with a twin by more than this sets it free.
@@ -22,14 +22,14 @@ CONTEXT = 10.0  # Held lines this near a moving one help to match it.
 
 def _covers(own: Lines, other: Lines) -> tuple[Mask, Ints]:
     """(P, 3) whether each point lies on the other key's lines nearest to it, and those lines."""
-    tree, shape = tree_of(other.points), (len(own.points), 3)
+    tree, shape = Tree(other.points), (len(own.points), min(3, len(other.points)))
     close, hosts = np.zeros(shape, bool), np.zeros(shape, np.intp)
 
     def test(rows: Ints) -> None:
-        near = tree.query(own.points[rows], 3)[1].clip(max=len(other.points) - 1)
-        points = own.points[rows.repeat(3)]
+        near = tree.several(own.points[rows], 3)[1]
+        points = own.points[rows.repeat(shape[1])]
         misses = lengths(read_at(other.points, other.project(points, near.ravel())) - points)
-        close[rows], hosts[rows] = misses.reshape(-1, 3) < HELD, other.owners[near]
+        close[rows], hosts[rows] = misses.reshape(near.shape) < HELD, other.owners[near]
 
     starts = own.offsets[:-1]
     test(starts)
@@ -103,8 +103,7 @@ class Twins:
             return lines
         moving = [own.lines.points[~mask] for own, mask in zip(self.tracks, self.held, strict=True)]
         beside = [
-            np.minimum.reduceat(tree_of(points).query(lines.points)[0], lines.offsets[:-1])
-            < CONTEXT
+            np.minimum.reduceat(Tree(points).nearest(lines.points)[0], lines.offsets[:-1]) < CONTEXT
             for points in moving
         ]
         return lines.chosen(~held[lines.offsets[:-1]] | (beside[0] & beside[1]))
@@ -128,6 +127,8 @@ class Twins:
         """The tracks with every held line exactly still."""
         first, last = (
             replace(own, knots=np.where(held[:, None], own.lines.points, own.knots))
+            if held.any()
+            else own
             for own, held in zip(tracks, self.held, strict=True)
         )
         return first, last

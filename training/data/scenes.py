@@ -10,7 +10,7 @@ import numpy as np
 from inktween.arrays import Floats, Mask
 from inktween.lines import PAGE, lengths
 from inktween.motion import KNOTS
-from inktween.search import tree_of
+from inktween.search import Tree
 
 from training.data import puppets
 from training.data.characters import Model, perform
@@ -159,7 +159,7 @@ class Scene:
         for t, lines in zip(KNOTS, self._knot_lines, strict=True):
             path, seen = points.on(self.vertices(t))[:, :2], np.ones(len(rows), bool)
             if t != side and len(lines.visible):
-                distance, near = tree_of(lines.on(home)).query(at_home)
+                distance, near = Tree(lines.on(home)).nearest(at_home)
                 found = lines.take(near)
                 slide = found.on(self.vertices(t))[:, :2] - path
                 slide -= found.directions * (slide * found.directions).sum(axis=1, keepdims=True)

@@ -19,7 +19,7 @@ from inktween.fills import under_lines
 from inktween.jobs import Job
 from inktween.keys import Key
 from inktween.lines import owners_of
-from inktween.search import tree_of
+from inktween.search import Tree
 from inktween.strokes import StrokeGap
 
 FOLLOWS = "inktween_follows"  # A stroke attribute, which the engine hands on.
@@ -43,7 +43,7 @@ class Leader:
         """From (N, 3) points to the lines at a frame, on the page."""
         t = self.time(frame)
         lines = self.gap.motion.tracks[int(t > 0.5)].at(t)
-        return tree_of(lines).query(self.gap.plane.to_page(points))[0]
+        return Tree(lines).nearest(self.gap.plane.to_page(points))[0]
 
 
 def _lie_under(drawing: Drawing, frame: int, leaders: Sequence[Leader]) -> Mask:

@@ -14,7 +14,7 @@ from inktween.lines import lengths
 from inktween.options import Options
 from inktween.pins import Pins
 from inktween.recent import Recent
-from inktween.search import tree_of
+from inktween.search import Tree
 from inktween.strokes import Neighbour, StrokeGap
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def _on_first_key(gap: StrokeGap | PictureGap, points: Floats) -> Floats:
     lines, on_page = gap.motion.tracks[0].lines.points, gap.plane.to_page(points)
     if not len(lines):
         return points
-    return points + gap.plane.shift_in_space(lines[tree_of(lines).query(on_page)[1]] - on_page)
+    return points + gap.plane.shift_in_space(lines[Tree(lines).nearest(on_page)[1]] - on_page)
 
 
 def _inner_pins(outer: OuterPins, options: Options) -> Pins:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from inktween.arrays import Floats, Ints, Mask
 from inktween.curves import polylines
@@ -14,7 +13,7 @@ from inktween.jobs.preview import Ghost, Overview
 from inktween.lines import Lines, lengths, read_at
 from inktween.motion import Matches, Motion, knot_weights
 from inktween.pins import Pins
-from inktween.search import tree_of
+from inktween.search import Tree
 from inktween.sketch import one_per_cell
 from inktween.steering import Steering
 
@@ -54,7 +53,7 @@ class Inspection:
         self.ghost = Ghost(self.motion, self.plane, (first, last), inked)
         self._steering: Steering | None = None
 
-    def _relief(self, key: Key) -> tuple[cKDTree, Floats]:
+    def _relief(self, key: Key) -> tuple[Tree, Floats]:
         """A key's lines on the page, and how far behind it each of their points is."""
         pages, depths = [], []
         for drawing in map(polylines, key):
@@ -62,7 +61,7 @@ class Inspection:
             dense, places = lines.subdivided(4)
             pages.append(dense.points)
             depths.append(read_at(self.plane.depth(drawing.positions), places))
-        return tree_of(np.concatenate(pages)), np.concatenate(depths)
+        return Tree(np.concatenate(pages)), np.concatenate(depths)
 
     def _inked(self, side: int, key: Key) -> Mask:
         """(P,) the tracks' points whose line runs on a stroke that is drawn as a line."""
@@ -70,12 +69,12 @@ class Inspection:
         drawn = tuple(layer.take(np.flatnonzero(layer.line_colors[:, 3])) for layer in key)
         if not any(layer.stroke_count for layer in drawn):
             return np.ones(len(lines.points), bool)
-        astray = self._relief(drawn)[0].query(lines.points)[0] > 3
+        astray = self._relief(drawn)[0].nearest(lines.points)[0] > 3
         return (np.bincount(lines.owners, astray) == 0)[lines.owners]
 
     def _depth(self, side: int, points: Floats) -> Floats:
         tree, depths = self._reliefs[side]
-        return depths[tree.query(points)[1]]
+        return depths[tree.nearest(points)[1]]
 
     def _on_key(self, side: int, points: Floats) -> Floats:
         return self.plane.to_space(points) + self._depth(side, points)[:, None] * self.plane.axes[2]

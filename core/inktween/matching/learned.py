@@ -12,7 +12,7 @@ from inktween.matching.canvas import Canvas
 from inktween.motion import KNOTS, LASTING, Matches, progress
 from inktween.networks import runtime
 from inktween.pins import REJECTION, Pins
-from inktween.search import tree_of
+from inktween.search import Tree
 from inktween.sketch import pixels_of, spread_out
 
 POINTS = 256  # for each key
@@ -53,7 +53,7 @@ def predict(first: Lines, last: Lines, pins: Pins, device: str) -> tuple[Sample,
         fitted = Lines(canvas.from_page(lines.points, side), lines.offsets)
         dots.append(fitted.subdivided(0.75)[0].points)
         pixels = pixels_of(dots[side])
-        on_lines = dots[side][tree_of(dots[side]).query(pixels[spread_out(pixels, POINTS)])[1]]
+        on_lines = dots[side][Tree(dots[side]).nearest(pixels[spread_out(pixels, POINTS)])[1]]
         points.append(np.concatenate([on_lines, canvas.from_page(hints[:, side], side)]))
     known = np.zeros((2, len(points[0]), 3))
     known[:, POINTS:, :2] = (np.array(points[::-1]) - points)[:, POINTS:]

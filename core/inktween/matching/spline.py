@@ -14,7 +14,7 @@ from inktween.arrays import Floats
 from inktween.fields import local_fit
 from inktween.lines import PAGE, Lines, as_complex, as_points, lengths
 from inktween.motion import Matches
-from inktween.search import tree_of
+from inktween.search import Tree
 from inktween.sketch import distance_map, one_per_cell
 
 STIFFNESS = 4e-4  # the weight of bending against a match's error, in page units
@@ -29,7 +29,7 @@ def consistency(matches: Matches) -> Floats:
         return np.ones(len(matches.ends))
     trust = []
     for starts, stops in (matches.ends.transpose(1, 0, 2), matches.ends.transpose(1, 0, 2)[::-1]):
-        near = tree_of(starts).query(starts, np.arange(2, count + 1))[1]
+        near = Tree(starts).several(starts, count)[1][:, 1:]
         offsets, shifts = as_complex(starts[near] - starts[:, None]), as_complex(stops - starts)
         middle = np.median(shifts[near].real, axis=1) + 1j * np.median(shifts[near].imag, axis=1)
         errors = np.abs(shifts[near] - middle[:, None]) / 2
@@ -99,6 +99,6 @@ def remaining_flow(warped: Lines, target: Lines) -> Floats:
 
 def confidence_at(matches: Matches, side: int, points: Floats) -> Floats:
     """(P,) the confidence of the nearest match, less with distance from it."""
-    near = tree_of(matches.ends[:, side]).query(points)[1]
+    near = Tree(matches.ends[:, side]).nearest(points)[1]
     distance = lengths(matches.ends[near, side] - points)
     return np.minimum(matches.confidence[near], 1) / (1 + (distance / 25) ** 2)

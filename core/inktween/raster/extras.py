@@ -102,7 +102,8 @@ def lift_extras(
         for side, key in enumerate(pair.keys)
         if key.flats is not None
     }
-    patches = dict(zip(views, in_parallel(list, map(_View.patches, views.values())), strict=True))
+    found = in_parallel(lambda view: list(view.patches()), views.values())
+    patches = dict(zip(views, found, strict=True))
     taken = [np.zeros_like(own) for own in partnered]
     extras = [
         view.lift(patch, taken[side])

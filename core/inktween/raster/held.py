@@ -13,7 +13,7 @@ from inktween.lifetimes import Runs
 from inktween.lines import Lines, lengths, offsets_of, ranges
 from inktween.raster.keys import Key, Separated
 from inktween.raster.pixels import dilated
-from inktween.search import tree_of
+from inktween.search import Tree
 
 STEP = 2.4  # Pixels between traced points, at the tracing size.
 SHORTEST = 7  # Steps. A shorter stretch of a longer line may be unchanged by chance.
@@ -40,7 +40,7 @@ def with_held_lines(pair: Separated, images: Sequence[Array]) -> Separated:
         return pair
 
     lines, held_inked = _stretches(first, held, 0)
-    distances = tree_of(lines.subdivided(step / 4)[0].points).query(last.lines.points)[0]
+    distances = Tree(lines.subdivided(step / 4)[0].points).nearest(last.lines.points)[0]
     again = distances < max(step / 2, pen.width * pen.zoom / 3)
     runs = Runs.of(last.lines, again)
     crossing = (runs.lengths < 2 * (step + pen.width * pen.zoom))[runs.owners]

@@ -22,7 +22,7 @@ from inktween.raster.placement import Placement, Window
 from inktween.raster.ribbon import TRACE, Deposit, Ribbon
 from inktween.raster.sparse import strongest
 from inktween.raster.warp import MovingInk, elapsed, line_changes
-from inktween.search import tree_of
+from inktween.search import Tree
 from inktween.threads import in_parallel
 
 SAME_COLOR = 0.1
@@ -79,7 +79,7 @@ class LineLayer:
         for side, change in enumerate(self._color_changes):
             # A line that meets one of another colour, while its own is still in use, is mismatched.
             doubtful = np.flatnonzero(lengths(change) > 2 * SAME_COLOR)
-            in_use = tree_of(colors[1 - side]).query(colors[side][doubtful])[0] < SAME_COLOR
+            in_use = Tree(colors[1 - side]).nearest(colors[side][doubtful])[0] < SAME_COLOR
             change[doubtful[in_use]] = 0
 
     @property

@@ -23,7 +23,7 @@ from inktween.pins import Pins
 from inktween.raster.along import run_shares
 from inktween.raster.keys import Key, Separated
 from inktween.raster.paper import DIFFERENT, tone_of
-from inktween.search import tree_of
+from inktween.search import Tree
 from inktween.sketch import one_per_cell
 from inktween.steering import Pinning
 
@@ -65,13 +65,11 @@ def _details(pair: Separated, key: Key, tracks: Tracks) -> Mask:
         aside = lines.directions(2)[:, ::-1] * (-reach, reach)
         left, right = (pair.under(key.flats, lines.points + step) for step in (aside, -aside))
         borders = edges | (tone_of(left - right) > DIFFERENT)
-    gaps, near = tree_of(lines.points).query(lines.points[ends], 8, distance_upper_bound=reach)
-    met = np.isfinite(gaps) & (lines.owners.take(near, mode="clip") != lines.owners[ends, None])
+    gaps, near = Tree(lines.points).several(lines.points[ends], 8)
+    met = (gaps < reach) & (lines.owners[near] != lines.owners[ends, None])
     free, rooted = np.zeros((2, len(edges)), bool)
     free[ends] = ~met.any(axis=1)
-    rooted[ends] = (met & edges.take(near, mode="clip")).any(
-        axis=1
-    )  # as the thin tip of a solid is
+    rooted[ends] = (met & edges[near]).any(axis=1)  # as the thin tip of a solid is
     runs = Runs.of(lines, tracks.shared)
     loose = (run_shares(runs, free) > 0) & (lines.per_line(rooted) == 0)[lines.owners]
     return ~tracks.shared & loose & (run_shares(runs, borders) < 0.25)
@@ -126,8 +124,7 @@ def _calmed(tracks: Tracks, painted: Mask) -> Floats:
     # Lines without partners are calmed by those near them, and a lost part by its whole figure.
     for (spacing, bounds), applies in zip(SCALES, (loose, loose * in_figure), strict=True):
         nodes = one_per_cell(points, spacing)
-        ranks = np.arange(1, min(NEIGHBOURS, len(nodes)) + 1)
-        distances, near = tree_of(points[nodes]).query(asked, ranks)
+        distances, near = Tree(points[nodes]).several(asked, NEIGHBOURS)
         near = nodes[near]
         weights = (1 - (distances / (distances[:, -1:] + 1)) ** 2) ** 2
         doubt = np.interp(np.average(tracks.shared[near], axis=1, weights=weights), bounds, (1, 0))

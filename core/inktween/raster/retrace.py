@@ -18,7 +18,7 @@ from inktween.raster.pixels import dilated
 from inktween.raster.placement import Placement, Shape, Window
 from inktween.raster.sparse import scattered
 from inktween.raster.trace import centre_lines, simplified, widths_across
-from inktween.search import tree_of
+from inktween.search import Tree
 
 FAINTEST = 0.1  # Less ink, or less opacity, is not traced.
 STEP = 4  # Pixels between the points at which a line is measured.
@@ -48,7 +48,7 @@ def retraced(
             continue
         picture = _Picture.of(Marks._make(column[own] for column in marks), shape)
         lines = centre_lines(picture.core > dilated(picture.core, 1) // 2, picture.core, STEP)
-        nearest = tree_of(spots[drawn] - picture.origin).query(lines.points)[1]
+        nearest = Tree(spots[drawn] - picture.origin).nearest(lines.points)[1]
         sources = points[drawn][nearest]
         widths = picture.widths(lines, 2 * strokes.radii[sources] * onto.zoom) / onto.zoom
         on_page = onto.inverse.lines(Lines(lines.points + picture.origin, lines.offsets))

@@ -18,7 +18,7 @@ from inktween.lines import Lines
 from inktween.raster.along import is_inner, neighbours
 from inktween.raster.pixels import dilated, pixel_list, sample
 from inktween.raster.sparse import complex_of, headings_of, in_strips, scattered
-from inktween.search import tree_of
+from inktween.search import Tree
 
 TRACE = 0.01  # Less ink than this is no ink.
 RINGING = 0.6  # With this much of what cubic sampling adds taken back, a moved line keeps its ink.
@@ -72,9 +72,8 @@ class Ribbon:
         fine, places = lines.subdivided(max(1.0, farthest / 16))
         usable = np.flatnonzero(inked[places.astype(np.intp)])
         index, centres = pixel_list(ink > TRACE)
-        tree = tree_of(fine.points[usable])
-        distances, found = tree.query(centres, distance_upper_bound=farthest)
-        near = np.isfinite(distances)
+        distances, found = Tree(fine.points[usable]).nearest(centres)
+        near = distances < farthest
         index, distances, places = index[near], distances[near], places[usable[found[near]]]
 
         clearance = np.zeros(ink.shape, np.float32)

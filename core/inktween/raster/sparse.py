@@ -10,7 +10,7 @@ import numpy as np
 from inktween.arrays import Array, Floats, Ints
 from inktween.lines import as_complex, ranges
 from inktween.raster.pixels import centres_of
-from inktween.search import tree_of
+from inktween.search import Tree
 
 BATCH = 60_000  # Pixels examined at once; few enough to stay in the processor's cache.
 SQUARE = 8
@@ -129,4 +129,4 @@ def nearest_entries(pixels: Ints, ink: Floats, width: int, wanted: Ints) -> Ints
     near = np.isin(squares(pixels), squares(wanted) + around, kind="table")
     best = np.flatnonzero(near | ~near.any())
     best = best[strongest(pixels[best], ink[best])]
-    return best[tree_of(centres_of(pixels[best], width)).query(centres_of(wanted, width))[1]]
+    return best[Tree(centres_of(pixels[best], width)).nearest(centres_of(wanted, width))[1]]

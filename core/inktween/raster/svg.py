@@ -18,7 +18,7 @@ from inktween.raster.placement import Placement, Window
 from inktween.raster.recolor import flat_areas
 from inktween.raster.ribbon import Ribbon
 from inktween.raster.trace import simplified
-from inktween.search import tree_of
+from inktween.search import Tree
 
 WIDTH_STEP = 1.7  # An SVG stroke has one width, so a line is split where it changes by this ratio.
 
@@ -64,7 +64,7 @@ def _areas(flats: Floats, paper: Floats, window: Window) -> list[str]:
     labels, colors = flat_areas(flats)
     # A patch too small or rough to be an area joins the one of its colour, not the nearest.
     astray = tone_of(flats - colors[labels]) > 0.25
-    labels[astray] = tree_of(colors).query(flats[astray])[1]
+    labels[astray] = Tree(colors).nearest(flats[astray])[1]
     labels = labels * (tone_of(flats) > tone_of(colors)[labels] / 3)
     elements = []
     for label, box in enumerate(find_objects(labels), 1):

@@ -16,7 +16,7 @@ from inktween.raster.junctions import long_lines
 from inktween.raster.paper import tone_of
 from inktween.raster.pixels import blurred, eroded, look_up, sample
 from inktween.raster.skeleton import thin
-from inktween.search import tree_of
+from inktween.search import Tree
 from inktween.thinning import needed_points
 
 EDGE_STEP = 0.13  # The least step in colour, as a share of the key's contrast, that is an edge.
@@ -74,8 +74,7 @@ def bridges(lines: Lines, loose: Mask, tone: Floats, reach: float) -> list[Float
     ends = np.concatenate([lines.offsets[:-1], lines.offsets[1:] - 1])
     outward = lines.directions(3)[ends] * np.repeat([-1, 1], len(ends) // 2)[:, None]
     tips = lines.points[ends]
-    gaps, near = tree_of(lines.points).query(tips, 24, distance_upper_bound=reach)
-    near = near.clip(max=len(lines.points) - 1)
+    gaps, near = Tree(lines.points).several(tips, 24)
     ahead = np.einsum("nki,ni->nk", lines.points[near] - tips[:, None], outward) >= 0.4 * gaps
     gaps[~ahead | (near == ends[:, None])] = np.inf
     goals = near[np.arange(len(ends)), gaps.argmin(axis=1)]
