@@ -90,7 +90,7 @@ def sample_of(images: list[Array], options: Options, random: Random) -> dict[str
     longest = max(map(len, truths))
     aligned = gap.lines.study.aligned(times[0])
     guidance = Guide((aligned.ink0, aligned.ink1), gap.lines.study.motion).at(
-        aligned, times[0], "sain"
+        aligned, times[0], "sain", everywhere=True
     )
     return {
         "rows": _thinned(point_rows(gap.motion, nodes_of(gap.motion)), 2 * VECTORS),

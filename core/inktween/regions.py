@@ -10,10 +10,10 @@ from scipy import ndimage
 
 from inktween.arrays import Array, Floats, Ints
 from inktween.fields import local_fit
-from inktween.lines import as_complex
+from inktween.lines import as_complex, as_points
 from inktween.motion import Tracks
 from inktween.raster.pixels import nearest
-from inktween.raster.placement import turned
+from inktween.raster.placement import Boxes, reaching, turned
 
 BALLS = (6, 3, 1)  # Radii, largest first: a ball does not leak through a gap under twice its own.
 LINE = 0.3  # More ink than this stops a ball.
@@ -79,8 +79,17 @@ def regions_of(ink: Floats, tracks: Tracks) -> list[Region]:
     return regions
 
 
-def carried(regions: list[Region], tracks: Tracks, t: float, shape: tuple[int, ...]) -> Floats:
-    """(H, W) the key at time `t`: each region slides, turns and scales with its lines."""
+def carried(
+    regions: list[Region],
+    tracks: Tracks,
+    t: float,
+    shape: tuple[int, ...],
+    boxes: Boxes | None = None,
+) -> Floats:
+    """(H, W) the key at time `t`: each region slides, turns and scales with its lines.
+
+    With `boxes`, only those regions are drawn that may reach one.
+    """
     frame = np.zeros(shape, np.float32)
     if not regions:
         return frame
@@ -88,7 +97,9 @@ def carried(regions: list[Region], tracks: Tracks, t: float, shape: tuple[int, .
     starts = as_complex(tracks.lines.points)[points] - [[region.corner] for region in regions]
     shifts = as_complex(tracks.at(t))[points] - starts
     origins, slopes = local_fit(starts, shifts, tracks.lines.masses[points])
-    for region, origin, turn in zip(regions, origins.tolist(), (1 + slopes).tolist(), strict=True):
-        window, ink = turned(region.ink, turn, origin, shape)
+    turns = 1 + slopes
+    arms = turns * [complex(*region.ink.shape[::-1]) / 2 for region in regions]
+    for index in np.flatnonzero(reaching(as_points(origins + arms), np.abs(arms), boxes)):
+        window, ink = turned(regions[index].ink, turns[index], origins[index], shape)
         np.maximum(window.of(frame), ink, out=window.of(frame))
     return frame

@@ -11,8 +11,9 @@ from inktween.lines import Lines
 from inktween.metrics import line_scores
 from inktween.motion import KNOTS, Tracks
 from inktween.networks import finishing, runtime
+from inktween.networks.cells import areas
 from inktween.networks.finishing import finish
-from inktween.networks.guidance import KINDS, Guide
+from inktween.networks.guidance import KINDS, Guide, window
 from inktween.networks.refining import refine_motion
 from inktween.networks.settling import Draft, settled
 from inktween.options import Options
@@ -75,14 +76,16 @@ def test_the_unet_leaves_the_nearer_keys_whole_lines_alone_where_sain_redraws_th
         assert np.array_equal(frame, whole.frame) == kept
 
 
+@both_models
 @pytest.mark.parametrize("seed", range(3))
-def test_the_unet_draws_the_same_from_part_of_the_farther_key_as_from_all(seed):
+def test_guidance_is_whole_in_the_areas_that_a_network_sees(model, seed):
     study = gap(seed).lines.study
     aligned = study.aligned(0.5)
-    whole = replace(aligned, farther=lambda boxes: aligned.farther(None))
-    from_part, from_all = finish([aligned, whole], [0.5, 0.5], study.motion, REFINE)
-    assert not np.array_equal(from_all, aligned.frame)
-    assert np.array_equal(from_part, from_all)
+    guide = Guide((aligned.ink0, aligned.ink1), study.motion)
+    part, whole = (guide.at(aligned, 0.5, model, everywhere) for everywhere in (False, True))
+    assert part.cells.any()
+    for box, _ in areas(part.cells, model):
+        assert np.array_equal(*(window(np.array(own.planes), *box) for own in (part, whole)))
 
 
 @both_models
@@ -110,7 +113,7 @@ def test_doubtful_lines_are_kept_or_dropped_whole():
 def test_the_context_leads_from_warped_ink_back_to_its_key():
     study = gap().lines.study
     aligned = study.aligned(0.3)
-    guidance = Guide((aligned.ink0, aligned.ink1), study.motion).at(aligned, 0.3, "sain")
+    guidance = Guide((aligned.ink0, aligned.ink1), study.motion).at(aligned, 0.3, "refine", True)
     parts, sources = guidance.context(32, 64, 128, 160, 32)
     for part, source, warped in zip(parts, np.split(sources, 2), guidance.planes[1:3], strict=True):
         inked = warped[64:224:2, 32:160:2] > 0.8

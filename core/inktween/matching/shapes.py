@@ -71,19 +71,25 @@ class _Key:
         return np.concatenate(parts, axis=1).astype(np.float32) / 2
 
 
-def _costs(own: _Key, other: _Key) -> tuple[Floats, Floats]:
-    """(N, M) how unlike each pair of points is at its best turn, and that turn."""
-    targets = other.describe(other.fine, 0)
-    best = np.full((len(own.coarse), len(targets)), np.inf, np.float32)
-    turns = np.zeros_like(best)
-    for turn in TURNS:
-        sources = own.describe(own.coarse, turn)
-        cost = (
-            (sources**2).sum(axis=1)[:, None] + np.float32(0.08 * turn**2) - 2 * sources @ targets.T
-        )
-        turns[cost < best] = turn
-        np.minimum(best, cost, out=best)
-    return best + (targets**2).sum(axis=1), turns
+def _costs(sources: Floats, targets: Floats) -> Floats:
+    """(N, M) how unlike descriptors (TURNS, N, D) and (M, D) are, at their best turn."""
+    rows = np.dstack([-2 * sources, _own_costs(sources)])
+    columns = np.vstack([targets.T, np.ones(len(targets), np.float32)])
+    best = rows[0] @ columns
+    for turned in rows[1:]:
+        np.minimum(best, turned @ columns, out=best)
+    best += (targets**2).sum(axis=1)
+    return best
+
+
+def _best_turns(sources: Floats, targets: Floats) -> Floats:
+    """(N, C) that turn, for each source's own few targets (N, C, D)."""
+    costs = _own_costs(sources)[..., None] - 2 * np.einsum("tnd,ncd->tnc", sources, targets)
+    return TURNS[costs.argmin(axis=0)].astype(np.float32)
+
+
+def _own_costs(sources: Floats) -> Floats:
+    return (sources**2).sum(axis=2) + (0.08 * TURNS**2).astype(np.float32)[:, None]
 
 
 def _pin_costs(lines: Lines, points: Floats, shifts: Array, pins: Pins) -> Floats:
@@ -106,7 +112,9 @@ def _pin_costs(lines: Lines, points: Floats, shifts: Array, pins: Pins) -> Float
 
 def _choose(own: _Key, other: _Key, pins: Pins) -> tuple[Floats, Floats]:
     """Each coarse point's place in the other key, and the belief in it."""
-    costs, turns = _costs(own, other)
+    ours = np.stack([own.describe(own.coarse, turn) for turn in TURNS])
+    theirs = other.describe(other.fine, 0)
+    costs = _costs(ours, theirs)
     sources, targets = as_complex(own.coarse), as_complex(other.fine).astype(np.complex64)
     shifts = targets - sources[:, None].astype(np.complex64)
     drift = targets.mean() - as_complex(own.fine).mean()
@@ -117,10 +125,10 @@ def _choose(own: _Key, other: _Key, pins: Pins) -> tuple[Floats, Floats]:
     picks, unary = [], []
     for _ in range(CANDIDATES):
         picks.append(costs.argmin(axis=1))
-        unary.append(costs.min(axis=1))
+        unary.append(costs[rows[:, 0], picks[-1]])
         costs[rows, around[picks[-1]]] = 1e3
     picked = np.stack(picks, axis=1)
-    places, spins = targets[picked], np.exp(1j * turns[rows, picked])
+    places, spins = targets[picked], np.exp(1j * _best_turns(ours, theirs[picked]))
 
     count = min(NEIGHBOURS + 1, len(sources))
     near = cKDTree(own.coarse).query(own.coarse, np.arange(1, count + 1))[1][:, 1:]

@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 from scipy.ndimage import map_coordinates
 from scipy.spatial.distance import cdist
-from scipy.special import xlogy
 
 from inktween.arrays import Floats
 from inktween.fields import local_fit
@@ -42,7 +41,7 @@ def consistency(matches: Matches) -> Floats:
 
 def _kernel(points: Floats, centres: Floats) -> Floats:
     squares = cdist(points, centres, "sqeuclidean")
-    return xlogy(squares, squares) / 2
+    return squares * cv2.log(squares + 1e-30) / 2
 
 
 def fit_spline(starts: Floats, shifts: Floats, weights: Floats) -> Callable[[Floats], Floats]:

@@ -8,10 +8,11 @@ import cv2
 import numpy as np
 
 from inktween.arrays import Floats, Mask
-
-Box = tuple[int, int, int, int]  # left, top, width, height
+from inktween.raster.placement import Box
 
 CELL = 16  # pixels
+# Inputs lie on a grid of the picture: a network draws a little differently when that is shifted.
+GRID = {"refine": 16, "sain": 64}
 # Two pictures differ in a cell if they do by so much ink, in more than so many of its pixels.
 DISPUTE = 0.7, 12
 DEPARTURE = 0.5, 2
@@ -34,8 +35,9 @@ def _differing(first: Floats, second: Floats, ink: float, pixels: int) -> Mask:
     return counts.reshape(rows, columns) > pixels
 
 
-def areas(cells: Mask, grid: int = CELL) -> Iterator[tuple[Box, Mask]]:
-    """Boxes on the grid that hold the cells with one more to spare, and the cells of each."""
+def areas(cells: Mask, model: str) -> Iterator[tuple[Box, Mask]]:
+    """Boxes on a model's grid that hold the cells with one more to spare, and the cells of each."""
+    grid = GRID[model]
     grown = cv2.dilate(cells.view(np.uint8), np.ones((3, 3), np.uint8))
     _, labels, stats, _ = cv2.connectedComponentsWithStats(grown)
     for label, (x, y, width, height, _) in enumerate((CELL * stats[1:]).tolist(), 1):

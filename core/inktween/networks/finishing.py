@@ -14,15 +14,14 @@ import numpy as np
 from inktween.arrays import Floats
 from inktween.motion import Motion
 from inktween.networks import runtime
-from inktween.networks.cells import CELL, Box, areas
+from inktween.networks.cells import CELL, areas
 from inktween.networks.guidance import KINDS, PLANE_KINDS, Guidance, Guide, window
 from inktween.networks.refining import idle_flow
 from inktween.networks.settling import Draft, settled
 from inktween.options import Options
+from inktween.raster.placement import Box
 from inktween.raster.warp import Aligned
 
-# Inputs lie on a grid of the picture: a network draws a little differently when that is shifted.
-GRID = {"refine": 16, "sain": 64}
 TILE = 576  # The longest side that a network is given; this bounds the memory.
 OVERLAP = 128  # What a tile sees beyond the part that is kept: as far as the networks look.
 CONTEXT = 32  # How far the parts of the keys reach beyond a tile.
@@ -51,7 +50,7 @@ def finish(
     frames = []
     for start in range(0, len(aligned), size):
         pairs = zip(aligned[start : start + size], times[start : start + size], strict=True)
-        batch = [guide.at(frame, t, options.model) for frame, t in pairs]
+        batch = [guide.at(frame, t, options.model, "pixel" in withheld) for frame, t in pairs]
         frames += _finished(network, options.model, batch, withheld)
     return frames
 
@@ -62,7 +61,7 @@ def _finished(
     elapsed = np.array([guidance.elapsed for guidance in batch], np.float32)
     given = np.array([[kind not in withheld for kind in KINDS]] * len(batch), np.float32)
     plain = [own.planes[PLANE_KINDS.index("region") if "pixel" in withheld else 0] for own in batch]
-    disputes = np.stack([own.cells | ("pixel" in withheld) for own in batch])
+    disputes = np.stack([own.cells for own in batch])
 
     def drawn(tile: Box) -> Floats:
         shown = np.array([[window(plane, *tile) for plane in own.planes] for own in batch])
@@ -72,7 +71,7 @@ def _finished(
         return network(*idle_flow(), shown, elapsed, *map(np.stack, context))[1][:, 0]
 
     drafts: list[list[Draft]] = [[] for _ in batch]
-    for (left, top, width, height), wanted in areas(disputes.any(axis=0), GRID[model]):
+    for (left, top, width, height), wanted in areas(disputes.any(axis=0), model):
         area = np.empty((len(batch), height, width), np.float32)
         for tile, (x, y, wide, tall) in _tiles((left, top, width, height)):
             kept = window(drawn(tile), x - tile[0], y - tile[1], wide, tall)

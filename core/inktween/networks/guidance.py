@@ -11,8 +11,9 @@ import numpy as np
 from inktween.arrays import Array, Floats, Mask
 from inktween.lines import Lines, read_at
 from inktween.motion import Motion
-from inktween.networks.cells import Box, areas, departed, disputed
+from inktween.networks.cells import areas, departed, disputed
 from inktween.raster.pixels import nearest
+from inktween.raster.placement import Box, Boxes
 from inktween.raster.ribbon import Deposit
 from inktween.raster.sparse import complex_of
 from inktween.raster.warp import Aligned, elapsed
@@ -40,7 +41,7 @@ class Guidance:
     """One frame, with its keys in the order nearer, farther: so time can be run either way."""
 
     planes: Sequence[Floats]  # 3 or 6, each (H, W)
-    cells: Mask  # where the network is asked; the farther key may be missing well away from these
+    cells: Mask  # where the network is asked; planes may be incomplete outside their areas
     elapsed: float  # from the nearer key, in 0..0.5
     keys: tuple[Floats, Floats]  # each (H, W)
     warped: tuple[Deposit, Deposit]
@@ -99,20 +100,26 @@ class Guide:
     def regions(self) -> list[list[Region]]:
         return [regions_of(*key) for key in zip(self.keys, self.motion.tracks, strict=True)]
 
-    def at(self, aligned: Aligned, t: float, model: str) -> Guidance:
+    def at(self, aligned: Aligned, t: float, model: str, everywhere: bool = False) -> Guidance:
+        """Costly planes are drawn only where the network will look, unless `everywhere`."""
         near, shape = int(t > 0.5), aligned.frame.shape
-        planes = [aligned.frame, aligned.nearer.image(shape)]
+        nearer = aligned.nearer.image(shape)
+
+        def around(cells: Mask | None) -> Boxes | None:
+            if everywhere or cells is None:
+                return None
+            return [box for box, _ in areas(cells, model)]
+
         # The UNet has little to mend where a frame is the nearer key's lines, whole.
-        open_ = departed(*planes) if model == "refine" else None
-        farther = aligned.farther(None if open_ is None else [box for box, _ in areas(open_)])
-        planes.append(farther.image(shape))
-        cells = disputed(*planes[1:]) & (True if open_ is None else open_)
+        open_ = departed(aligned.frame, nearer) if model == "refine" else None
+        farther = aligned.farther(around(open_))
+        planes = [aligned.frame, nearer, farther.image(shape)]
+        cells = disputed(*planes[1:]) & (True if open_ is None else open_) | everywhere
         if model == "sain":
-            tracks = self.motion.tracks
             planes.append(self._trace(near, t))
-            planes += [
-                carried(self.regions[side], tracks[side], t, shape) for side in (near, 1 - near)
-            ]
+            for side in (near, 1 - near):
+                tracks = self.motion.tracks[side]
+                planes.append(carried(self.regions[side], tracks, t, shape, around(cells)))
         keys = self.keys[near], self.keys[1 - near]
         return Guidance(planes, cells, elapsed(near, t), keys, (aligned.nearer, farther))
 

@@ -39,7 +39,10 @@ def drawn_in_batches(
     for start in range(0, len(frames), at_once):
         some = frames[start : start + at_once]
         batches = [some[first : first + size] for first in range(0, len(some), size)]
-        yield from chain.from_iterable(in_parallel(draw, batches))
+        # Frames far from both keys take longest, so they start first.
+        order = np.argsort(np.abs(np.linspace(-1, 1, len(batches))))
+        drawn = in_parallel(draw, [batches[index] for index in order])
+        yield from chain.from_iterable(drawn[index] for index in np.argsort(order))
 
 
 @dataclass(frozen=True)

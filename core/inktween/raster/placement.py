@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil, floor
 
 import cv2
 import numpy as np
 
-from inktween.arrays import Array, Floats
+from inktween.arrays import Array, Floats, Mask
 from inktween.lines import PAGE, Lines, as_points, bounds_of
 from inktween.motion import Motion
 from inktween.plane import FILLED
 
 Shape = tuple[int, int]  # height, width
+Box = tuple[int, int, int, int]  # left, top, width, height
+Boxes = Sequence[Box]
 
 SMALLEST = 40  # A drawing of fewer pixels is not enlarged to fill the page.
 
@@ -29,10 +33,13 @@ class Window:
     @classmethod
     def around(cls, points: Array, margin: float, shape: tuple[int, ...]) -> Window:
         """The pixels of an image of `shape` near the points' bounds; at least one."""
-        limit, (least, most) = np.array(shape[1::-1]), bounds_of(points)
-        low = np.clip(np.floor(least - margin), 0, limit - 1)
-        high = np.clip(np.ceil(most + margin) + 1, low + 1, limit)
-        return cls(*(int(side) for side in (*low, *high)))
+
+        def span(least: float, most: float, limit: int) -> tuple[int, int]:
+            low = min(max(floor(least - margin), 0), limit - 1)
+            return low, min(max(ceil(most + margin), low) + 1, limit)
+
+        (left, right), (top, bottom) = map(span, *bounds_of(points).tolist(), shape[1::-1])
+        return cls(left, top, right, bottom)
 
     @classmethod
     def whole(cls, shape: tuple[int, ...]) -> Window:
@@ -117,6 +124,15 @@ class Placement:
         return motion.mapped(self.points)
 
 
+def reaching(centres: Floats, radii: Floats, boxes: Boxes | None) -> Mask:
+    """(N,) whether each disc may touch a pixel of any of the boxes. None stands for everywhere."""
+    (x, y), touches = centres.T, np.full(len(centres), boxes is None)
+    for left, top, width, height in boxes or ():
+        across = np.abs(x - (left + width / 2)) < radii + (width / 2 + 2)
+        touches |= across & (np.abs(y - (top + height / 2)) < radii + (height / 2 + 2))
+    return touches
+
+
 def turned(
     image: Floats,
     turn: complex,
@@ -133,4 +149,4 @@ def turned(
     # OpenCV moves at most four channels at once.
     planes = np.atleast_3d(image).transpose(2, 0, 1)
     moved = [cv2.warpAffine(plane, matrix, window.shape[::-1], flags=method) for plane in planes]
-    return window, np.dstack(moved).reshape(window.shape + image.shape[2:])
+    return window, np.dstack(moved) if image.ndim == 3 else moved[0]

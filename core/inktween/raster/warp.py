@@ -12,13 +12,12 @@ from inktween.arrays import Floats, Ints, Mask
 from inktween.lines import Lines, read_at
 from inktween.motion import KNOTS, Motion, Tracks
 from inktween.raster.along import neighbours, relaxed
+from inktween.raster.placement import Boxes, reaching
 from inktween.raster.ribbon import Deposit, Ribbon
 from inktween.raster.tidy import line_weights, piece_areas, without_crumbs
 
 GROWTH = 4.0  # A greater ratio of widths is a mismatch, not a change of weight.
 STEADY = 14  # Points either way, over which a change of weight or colour is evened out.
-
-Boxes = Sequence[tuple[int, int, int, int]]  # left, top, width, height
 
 
 @dataclass(frozen=True)
@@ -90,15 +89,9 @@ class MovingInk:
         return Aligned(self.ribbons[0].ink, self.ribbons[1].ink, nearer, farther, shown, frame)
 
     def _laid_in(self, side: int, t: float, boxes: Boxes | None) -> Deposit:
-        if boxes is None:
-            return self._laid(side, t)
         lines = self.paths[side].lines_at(t)
-        (x, y), wanted = lines.points.T, np.zeros(len(lines.points), bool)
         reach = self.ribbons[side].reach * np.maximum(self.growth[side], 1) + lines.steps
-        for left, top, width, height in boxes:
-            across = np.abs(x - (left + width / 2)) < reach + (width / 2 + 1)
-            wanted |= across & (np.abs(y - (top + height / 2)) < reach + (height / 2 + 1))
-        return self._laid(side, t, only=wanted)
+        return self._laid(side, t, only=reaching(lines.points, reach, boxes))
 
     def _laid(
         self, side: int, t: float, weights: Floats | float = 1.0, only: Mask | bool = True
