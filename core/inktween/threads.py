@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from typing import Any, TypeVar
-
-import cv2
 
 Result = TypeVar("Result")
 Other = TypeVar("Other")
@@ -29,20 +26,8 @@ def in_parallel(function: Callable[..., Result], *arguments: Iterable[Any]) -> l
     threads = min(allowed_threads(), len(calls))
     if threads < 2:
         return [function(*call) for call in calls]
-    with _opencv_on_one_thread(), ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(lambda call: function(*call), calls))
-
-
-@contextmanager
-def _opencv_on_one_thread() -> Iterator[None]:
-    """OpenCV's own threads spin between its calls, on the cores that ours need."""
-    before = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        yield
-    finally:
-        if before > 1:  # Else another caller has yet to restore it.
-            cv2.setNumThreads(before)
 
 
 def side_by_side(first: Callable[[], Result], second: Callable[[], Other]) -> tuple[Result, Other]:
