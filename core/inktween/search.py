@@ -8,7 +8,9 @@ import cv2
 import numpy as np
 
 from inktween.arrays import Array, Floats, Ints
+from inktween.errors import InktweenError
 
+FARTHEST = 1e18  # Beyond this, squares overflow and FLANN gives back whatever its memory held.
 _ONE_KD_TREE: dict[str, Any] = {"algorithm": 4, "leaf_max_size": 16}  # FLANN's exact one
 
 
@@ -37,6 +39,6 @@ class Tree:
 
 def _rows(points: Array) -> Floats:
     rows = np.ascontiguousarray(points, np.float32)
-    if not np.isfinite(rows).all():  # FLANN does not check.
-        raise ValueError("points must be finite")
+    if not np.abs(rows).max(initial=0) < FARTHEST:
+        raise InktweenError("a point is no finite number, or absurdly far from the drawing")
     return rows

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from inktween.errors import InktweenError
 from inktween.search import Tree
 from scipy.spatial.distance import cdist
 
@@ -24,6 +25,7 @@ def test_nothing_is_infinitely_far_away():
     assert Tree(np.ones((3, 2))).nearest(np.empty((0, 2)))[1].shape == (0,)
 
 
-def test_a_point_that_is_no_number_is_refused():
-    with pytest.raises(ValueError, match="finite"):
-        Tree(np.array([[0, np.nan]]))
+@pytest.mark.parametrize("value", [np.nan, np.inf, -1e25])
+def test_a_place_that_has_no_distance_is_refused(value):
+    with pytest.raises(InktweenError, match="finite"):
+        Tree(np.ones((3, 2))).nearest(np.array([[0, value]]))

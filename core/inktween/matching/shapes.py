@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from scipy.ndimage import binary_fill_holes
-from scipy.spatial import cKDTree
 from scipy.special import softmax
 
 from inktween.arrays import Array, Floats
@@ -15,6 +14,7 @@ from inktween.graph import LineGraph
 from inktween.lines import Lines, as_complex, as_points, lengths
 from inktween.motion import Matches
 from inktween.pins import REJECTION, Pins
+from inktween.search import Tree
 from inktween.sketch import line_pixels, one_per_cell
 
 RINGS = (7, 16, 32, 60)  # radii, each with eight samples
@@ -95,7 +95,7 @@ def _own_costs(sources: Floats) -> Floats:
 def _pin_costs(lines: Lines, points: Floats, shifts: Array, pins: Pins) -> Floats:
     """(N, M) the price of each shift: a point can stray from a pin's only as far as it is away."""
     price = np.zeros(shifts.shape, np.float32)
-    on_line = cKDTree(lines.points).query(points)[1]
+    on_line = Tree(lines.points).nearest(points)[1]
     distances = LineGraph.of(lines).distances(pins.ends[:, 0])[on_line]
     for pin in np.argsort(distances, axis=1)[:, :HEEDED].T:
         along, (start, end) = (
@@ -121,7 +121,7 @@ def _choose(own: _Key, other: _Key, pins: Pins) -> tuple[Floats, Floats]:
     costs += np.minimum(np.abs(shifts), np.abs(shifts - np.complex64(drift))) / 600
     costs += _pin_costs(own.lines, own.coarse, shifts, pins)
     rows = np.arange(len(sources))[:, None]
-    around = cKDTree(other.fine).query(other.fine, np.arange(1, 8))[1].clip(max=len(targets) - 1)
+    around = Tree(other.fine).several(other.fine, 7)[1]
     picks, unary = [], []
     for _ in range(CANDIDATES):
         picks.append(costs.argmin(axis=1))
@@ -131,7 +131,7 @@ def _choose(own: _Key, other: _Key, pins: Pins) -> tuple[Floats, Floats]:
     places, spins = targets[picked], np.exp(1j * _best_turns(ours, theirs[picked]))
 
     count = min(NEIGHBOURS + 1, len(sources))
-    near = cKDTree(own.coarse).query(own.coarse, np.arange(1, count + 1))[1][:, 1:]
+    near = Tree(own.coarse).several(own.coarse, count)[1][:, 1:]
     before = (sources[near] - sources[:, None]).astype(np.complex64)[:, :, None, None]
     after = places[near][:, :, None, :] - places[:, None, :, None]
     strain = np.abs(after - before * spins[:, None, :, None]) / (0.5 * np.abs(before) + 6)
@@ -154,7 +154,7 @@ def match_shapes(first: Lines, last: Lines, pins: Pins) -> Matches:
     for side in (0, 1):
         (places, coherence), (returns, _) = found[side], found[1 - side]
         starts, others = keys[side].coarse, keys[1 - side].coarse
-        distance, near = cKDTree(others).query(places)
+        distance, near = Tree(others).nearest(places)
         # The other direction chose from a point nearby, so allow for that distance.
         misses.append(np.abs(lengths(returns[near] - starts) - distance))
         ends.append(np.stack([starts, places][:: 1 - 2 * side], axis=1))
