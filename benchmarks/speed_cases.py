@@ -19,6 +19,7 @@ class Case:
     output: str = "strokes"
     model: str = "refine"
     strokes: int = 100  # of about 25 points
+    layers: int = 1  # each with so many strokes; in Python only
     pixels: int = 720  # the height of an image, which is 16:9 from 1080 up
     inbetweens: int = 5
     gaps: int = 1
@@ -29,6 +30,7 @@ class Case:
 
 CASES = [
     *(Case("python", strokes=count) for count in (100, 20, 200, 2000)),
+    Case("python", layers=4),
     Case("python", model="none"),
     *(Case("python", inbetweens=count) for count in (1, 23)),
     *(Case("python", "raster", model) for model in ("refine", "none", "sain")),
@@ -117,7 +119,10 @@ def _in_python(case: Case, folder: Path) -> Fill:
         np.linspace(0, 1, case.inbetweens + 2),
     )
 
-    drawings = [[key_drawing(case.strokes, key)] for key in range(3)]
+    drawings = [
+        [key_drawing(case.strokes, key + 3 * layer) for layer in range(case.layers)]
+        for key in range(3)
+    ]
 
     def strokes(key: int) -> Callable[[], object]:
         from inktween.strokes import StrokeGap

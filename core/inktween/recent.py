@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import pickle
 from collections.abc import Callable
+from threading import Lock
 from typing import Generic, TypeVar
 
 from inktween.options import Options
@@ -16,14 +17,18 @@ class Recent(Generic[Result]):
     def __init__(self, size: int) -> None:
         self._size = size
         self._results: dict[bytes, Result] = {}
+        self._lock = Lock()
 
     def get(self, inputs: object, options: Options, compute: Callable[[], Result]) -> Result:
         if options.weights:  # A user's file may be trained further in the meantime.
             return compute()
         name = hashlib.blake2b(pickle.dumps((inputs, options))).digest()
-        result = self._results[name] = self._results.pop(name, None) or compute()
-        if len(self._results) > self._size:
-            del self._results[next(iter(self._results))]
+        result = self._results.get(name) or compute()
+        with self._lock:
+            self._results.pop(name, None)
+            self._results[name] = result
+            if len(self._results) > self._size:
+                del self._results[next(iter(self._results))]
         return result
 
     def clear(self) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from inktween.paths import smoothed
 from inktween.pins import NO_PINS, Pins
 from inktween.pipeline import estimate_motion, follow_motion
 from inktween.plane import Plane
+from inktween.threads import in_parallel
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ def _matched(group: _Group, pins: Pins, options: Options) -> Motion:
 
 def _motions(groups: Sequence[_Group], pins: Pins, options: Options) -> list[Motion]:
     leaders = [group for group in groups if not group.follows]
-    led = [_matched(*pair, options) for pair in zip(leaders, _deal(pins, leaders), strict=True)]
+    led = in_parallel(partial(_matched, options=options), leaders, _deal(pins, leaders))
     guide, waiting = Motion.join(led), iter(led)
     return [
         follow_motion(*group.lines, guide, group.marks) if group.follows else next(waiting)

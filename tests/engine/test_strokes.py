@@ -19,7 +19,7 @@ from figures import (
     redrawn,
     strokes_of,
 )
-from inktween import InktweenError
+from inktween import InktweenError, pipeline
 from inktween.curves import BEZIER, CATMULL_ROM, NURBS
 from inktween.drawing import Drawing
 from inktween.options import Options
@@ -41,6 +41,18 @@ def test_a_line_matches_only_its_own_layer():
     filled = StrokeGap([left[0], right[0]], [right[1], left[1]])
     for layer, x in zip(filled.at(0.25), (250, 450), strict=True):
         assert distance(strokes_of(layer), [blob((x, 300), rng)]) < 0.5
+
+
+def test_layers_on_threads_come_out_as_they_do_one_by_one(monkeypatch):
+    rng = np.random.default_rng(0)
+    keys = [[drawing([blob((150 + 90 * n, y), rng, y / 20)]) for n in range(5)] for y in (200, 400)]
+
+    def middles(threads):
+        monkeypatch.setattr("inktween.threads.allowed_threads", lambda: threads)
+        pipeline._recent.clear()
+        return np.concatenate([layer.positions for layer in StrokeGap(*keys).at(0.5)])
+
+    assert np.array_equal(middles(4), middles(1))
 
 
 @pytest.mark.parametrize("seed", range(2))

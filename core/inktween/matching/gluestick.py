@@ -7,6 +7,7 @@ The PyPI package named gluestick is unrelated.
 from __future__ import annotations
 
 from functools import cache
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from inktween.motion import NO_MATCHES, Matches
 from inktween.networks.devices import chosen_device
 
 MOST_POINTS, MOST_LINES = 1000, 300  # for each image; the settings of its own demo
+_one_at_a_time = Lock()
 
 
 @cache
@@ -47,7 +49,8 @@ def _pipeline(device: str) -> Any:
 def match_images(ink0: Floats, ink1: Floats, device: str = "auto") -> Matches:
     """The matched points and line junctions of two (H, W) pictures of ink, in their pixels."""
     device = chosen_device(device)
-    pipeline = _pipeline(device)
+    with _one_at_a_time:
+        pipeline = _pipeline(device)
     if not (ink0.any() and ink1.any()):
         return NO_MATCHES
     import torch
@@ -56,7 +59,7 @@ def match_images(ink0: Floats, ink1: Floats, device: str = "auto") -> Matches:
         f"image{side}": torch.tensor(1 - ink, dtype=torch.float32, device=device)[None, None]
         for side, ink in enumerate((ink0, ink1))
     }
-    with torch.no_grad():
+    with _one_at_a_time, torch.no_grad():
         found = pipeline(images)
     points0, points1, partners, scores = (
         found[name][0].cpu().numpy()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
+from threading import Lock
 from typing import Any, Protocol
 
 import onnxruntime
@@ -14,6 +15,8 @@ from inktween.errors import InktweenError
 from inktween.networks.devices import chosen_device
 from inktween.networks.weights import SHIPPED, checked_config, graph_with
 from inktween.threads import allowed_threads
+
+_loading = Lock()  # Threads that ask for a network at once must not each load it.
 
 
 class Runner(Protocol):
@@ -63,7 +66,8 @@ def load(name: str, device: str = "cpu", weights: str = "") -> Runner:
         device = "cpu" if path.suffix.lower() == ".onnx" else chosen_device(device)
     if not path.is_file():
         raise InktweenError(f"No weights file at {path}")
-    return _load(name, device, path, path.stat().st_mtime_ns)
+    with _loading:
+        return _load(name, device, path, path.stat().st_mtime_ns)
 
 
 @lru_cache(maxsize=6)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from threading import Lock
 
 import torch
 
@@ -15,8 +16,13 @@ class TorchRunner:
 
     def __init__(self, network: Network, device: str) -> None:
         self.network, self.device, self.config = network, device, network.config
+        self._lock = Lock()  # No thread may move the network while another runs it.
 
     def __call__(self, *inputs: Array) -> list[Array]:
+        with self._lock:
+            return self._run_anywhere(inputs)
+
+    def _run_anywhere(self, inputs: tuple[Array, ...]) -> list[Array]:
         try:
             return self._run(inputs)
         except torch.OutOfMemoryError:
