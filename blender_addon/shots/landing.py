@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import bpy
 from inktween.jobs import Picture
+from inktween.worker import WAITING, Pending
 
 from ..compat import Place, check_frames_can_be_removed
 from . import marks
@@ -43,7 +44,7 @@ class Landing:
         self._spans.append((places, slice(len(self._new), len(self._new) + len(new))))
         self._new += new
 
-    def prepare(self) -> Iterator[None]:
+    def prepare(self) -> Pending[None]:
         yield from self._find_spare_slots()
         palette, layers = self._shot.subject.palette.copy(), self._shot.subject.object.data.layers
         for index, new in enumerate(self._new):
@@ -61,12 +62,17 @@ class Landing:
                 staged = stage_drawing(self._stage, drawing, {}, new.mark, palette)
                 self._new[index] = replace(new, content=staged)
             yield
-        # Else the first redraw would decode them all. Unlike a new material, this causes no redraw.
-        for material in () if bpy.app.background else self._materials.values():
-            material.grease_pencil.fill_image.gl_load()
-            yield
+        if self._materials and not bpy.app.background:
+            yield from self._load_pictures()
         going = self._old - self._reused
         yield from check_frames_can_be_removed(self._shot.subject.object.data, going)
+
+    def _load_pictures(self) -> Pending[None]:
+        """Else the first redraw would decode them all."""
+        yield WAITING  # New materials cause a redraw, which the slow first load must not join.
+        for material in self._materials.values():
+            material.grease_pencil.fill_image.gl_load()
+            yield
 
     def _find_spare_slots(self) -> Iterator[None]:
         """Those of the old pictures, unless a frame that stays uses them too."""
