@@ -9,6 +9,7 @@ Then a key is pressed all through long runs on generated shots, and its longest 
 from __future__ import annotations
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -35,6 +36,7 @@ def main() -> None:
         blender = Blender(
             folder, lambda py: build_addon.build_zip(py, build_addon.HERE or "", wheel, folder)
         )
+        os.sync()  # Or the disk would still be writing the installation, and stall the first runs.
         outcomes, log = blender.play(Path(__file__).with_name("window_scenario.py"), WINDOW)
     if any(outcomes.values()) or not outcomes:
         raise SystemExit("\n".join([log, *outcomes.values()]))

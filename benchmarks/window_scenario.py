@@ -117,13 +117,13 @@ class Listener(bpy.types.Operator):
         return {"PASS_THROUGH"}
 
 
-def longest_wait(busy: Callable[[], object]) -> Generator[None, None, float]:
+def longest_wait(busy: Callable[[], object]) -> Generator[float, None, float]:
     """Of a key that is pressed all the time, until a little after the window has been `busy`."""
     Listener.heard[:], steps_after = [time.perf_counter()], 0
     while steps_after < 5:
         pen.send("F19", "PRESS", pen.in_window((5, 5)))
         steps_after = 0 if busy() else steps_after + 1
-        yield
+        yield 0.001  # A longer pause would skip a turn of Blender's loop, and count it as a wait.
     return float(np.diff(Listener.heard).max())
 
 
@@ -161,7 +161,7 @@ def long_shot(gaps: int, inbetweens: int, strokes: int) -> Iterator[None]:
 
 def waits(
     slices: list[float], gaps: int, inbetweens: int, strokes: int, output: str
-) -> Iterator[None]:
+) -> Iterator[float | None]:
     yield from long_shot(gaps, inbetweens, strokes)
     cells = []
     for operator in (bpy.ops.inktween.generate, bpy.ops.inktween.generate, bpy.ops.inktween.clear):
@@ -204,7 +204,7 @@ def timings() -> Iterator[None]:
 
 
 @pen.scenario
-def input_during_runs() -> Iterator[None]:
+def input_during_runs() -> Iterator[float | None]:
     """In brackets: the longest stretch of the add-on's own code. The rest is Blender's."""
     slices = timed(pen.addon("ui.stepped").Stepped, "_advance")
     bpy.utils.register_class(Listener)
