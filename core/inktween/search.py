@@ -8,9 +8,8 @@ import cv2
 import numpy as np
 
 from inktween.arrays import Array, Floats, Ints
-from inktween.errors import InktweenError
 
-FARTHEST = 1e18  # Beyond this, squares overflow and FLANN gives back whatever its memory held.
+FARTHEST = 1e17  # Beyond this, squares overflow and FLANN gives back whatever its memory held.
 _ONE_KD_TREE: dict[str, Any] = {"algorithm": 4, "leaf_max_size": 16}  # FLANN's exact one
 
 
@@ -38,7 +37,6 @@ class Tree:
 
 
 def _rows(points: Array) -> Floats:
-    rows = np.ascontiguousarray(points, np.float32)
-    if not np.abs(rows).max(initial=0) < FARTHEST:
-        raise InktweenError("a point is no finite number, or absurdly far from the drawing")
-    return rows
+    if not np.isfinite(points).all():
+        raise ValueError("points must be finite")
+    return np.ascontiguousarray(np.clip(points, -FARTHEST, FARTHEST), np.float32)

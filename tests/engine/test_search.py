@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from inktween.errors import InktweenError
 from inktween.search import Tree
 from scipy.spatial.distance import cdist
 
@@ -25,7 +24,13 @@ def test_nothing_is_infinitely_far_away():
     assert Tree(np.ones((3, 2))).nearest(np.empty((0, 2)))[1].shape == (0,)
 
 
-@pytest.mark.parametrize("value", [np.nan, np.inf, -1e25])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_a_place_that_has_no_distance_is_refused(value):
-    with pytest.raises(InktweenError, match="finite"):
+    with pytest.raises(ValueError, match="finite"):
         Tree(np.ones((3, 2))).nearest(np.array([[0, value]]))
+
+
+def test_a_place_beyond_single_precision_still_finds_points():
+    """The inverse of a map that flattens a drawing gives such places."""
+    distances, found = Tree(np.eye(2)).several(np.array([[1e25, -1e60]]), 2)
+    assert sorted(found[0]) == [0, 1] and np.isfinite(distances).all()
