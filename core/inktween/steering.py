@@ -81,11 +81,17 @@ def _corrected(tracks: Tracks, side: int, paths: Floats, distances: Floats, piec
     pinned = pieces[:, None] == pieces[distances.argmin(axis=0)]
     influence += (1 - influence) * pinned * np.clip(least[pieces] / 0.1 - 1, 0, 1)
     # How much of each pin's influence arrives at every pin: solving for that makes all exact.
-    felt = _felt(own, as_points(influence.T), places)[..., 0].T
-    amounts = np.linalg.solve(felt.T @ felt + 2e-3 * np.eye(len(places)), felt.T @ misses)
+    # It is complex, as it reaches a pin beside the lines turned.
+    felt = as_complex(_felt(own, as_points(influence.T), places))
+    normal = felt.conj() @ felt.T + 2e-3 * np.eye(len(places))
+    amounts = as_points(np.linalg.solve(normal, felt.conj() @ as_complex(misses).T).T)
     # Pins that contradict each other must not fling the lines beside them.
     moves, most = influence @ amounts, OVERSHOOT * lengths(misses).max(axis=1)[:, None] + 1e-9
-    moves *= (most / np.maximum(lengths(moves), most))[..., None]
+    if (lengths(moves) > most).any():
+        moves *= (most / np.maximum(lengths(moves), most))[..., None]
+        # What is left of them must not make the misses grow, or each further correction would.
+        arrived = _felt(own, moves, places)
+        moves *= np.clip((arrived * misses).sum() / ((arrived**2).sum() + 1e-9), 0, 1)
     nearness = np.exp(-((distances.min(axis=1) / LEAST_REACH) ** 2))
     return replace(
         tracks,

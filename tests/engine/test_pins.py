@@ -19,8 +19,11 @@ from figures import (
     redrawn,
 )
 from inktween.fields import carry
+from inktween.graph import LineGraph
+from inktween.lines import Lines
+from inktween.motion import Tracks
 from inktween.pins import Pins
-from inktween.steering import Steering
+from inktween.steering import Pinning, Steering
 
 pytestmark = pytest.mark.parametrize("seed", range(2))
 each_model = pytest.mark.parametrize("model", ["none", "refine"])
@@ -126,3 +129,17 @@ def test_a_drag_is_previewed_without_matching_again(seed):
         np.testing.assert_allclose(
             ghost.tracks[0].at(t)[far_side], motion.tracks[0].at(t)[far_side], atol=0.1
         )
+
+
+def test_pins_that_cannot_be_met_do_not_run_away_as_each_stage_corrects_them(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(40):
+        lines = Lines.of(list(360 + rng.normal(0, 40, (2, 3, 2)).cumsum(axis=1)))
+        ends = 360 + rng.normal(0, 150, (2, 2, 2)) * rng.choice([0.02, 1], 2)
+        tracks = (Tracks.still(lines),) * 2
+        pins = Pins(ends, np.full((2, 2), np.nan), np.zeros(2, bool), np.empty((0, 2, 2)))
+        pinning = Pinning([LineGraph.of(tracks[0].lines)] * 2, pins)
+        for _ in range(4):
+            tracks = pinning.obey(tracks)
+        asked = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1).max()
+        assert max(np.linalg.norm(own.travel, axis=1).max() for own in tracks) <= 6.01 * asked
