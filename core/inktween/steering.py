@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
-from inktween.arrays import Floats, Ints
-from inktween.fields import interpolate, local_fit
+from inktween.arrays import Array, Floats, Ints
+from inktween.fields import fit_shares, stencil
 from inktween.graph import LineGraph
 from inktween.lines import as_complex, as_points, lengths
 from inktween.motion import KNOTS, LASTING, Motion, Pair, Tracks, progress
@@ -44,82 +45,95 @@ def _pin_path(guess: Floats, ends: Floats, middle: Floats) -> Floats:
     return ends[0] + as_points(KNOTS * wanted + kept * bend)
 
 
-def _felt(points: Floats, shifts: Floats, places: Floats) -> Floats:
-    """(..., N, 2) the `shifts` of line points at places. Far off, all the lines have a say."""
-    felt = interpolate(points, shifts, places)
-    clearance = Tree(points).nearest(places)[0]
-    if (far := clearance > BESIDE).any():
-        nodes = one_per_cell(points, 2 * BESIDE)
-        offsets = as_complex(points[nodes]) - as_complex(places[far])[:, None]
-        theirs = as_complex(shifts[..., None, nodes, :])
-        wide = local_fit(offsets, theirs, np.abs(offsets) ** -3)[0]
-        share = np.minimum(clearance[far] / BESIDE - 1, 1)[:, None]
-        felt[..., far, :] += share * (as_points(wide) - felt[..., far, :])
-    return felt
+def _feeling(points: Floats, places: Floats) -> sparse.csr_matrix:
+    """(N, P) complex: how places move with the line points. Far off, all the lines have a say."""
+    remoteness = np.clip(Tree(points).nearest(places)[0] / BESIDE - 1, 0, 1)
+    far, nodes = np.flatnonzero(remoteness), one_per_cell(points, 2 * BESIDE)
+    offsets = as_complex(points[nodes]) - as_complex(places[far])[:, None]
+    wide, (near, close) = fit_shares(offsets, np.abs(offsets) ** -3)[0], stencil(points, places)
+
+    def matrix(rows: Ints, columns: Ints, shares: Array) -> sparse.csr_matrix:
+        cells = [index.ravel() for index in np.broadcast_arrays(rows[:, None], columns)]
+        return sparse.csr_matrix((shares.ravel(), cells), (len(places), len(points)))
+
+    beside = matrix(np.arange(len(places)), near, (1 - remoteness[:, None]) * close)
+    return beside + matrix(far, nodes, remoteness[far, None] * wide)
 
 
-def _guess(tracks: Tracks, places: Floats) -> Floats:
-    """(K, N, 2) the paths that a key's tracks give to places on it."""
-    own = tracks.lines.points
-    return places + _felt(own, tracks.knots - own, places)
+class _Grip:
+    """How N places hold one key's lines."""
 
+    def __init__(self, graph: LineGraph, side: int, places: Floats) -> None:
+        self._side, self._places, self._pieces = side, places, graph.pieces
+        self._distances = graph.distances(places)  # (P, N)
+        self._nearest = self._distances.argmin(axis=0)
+        self._feeling = _feeling(graph.lines.points, places)
 
-def _corrected(tracks: Tracks, side: int, paths: Floats, distances: Floats, pieces: Ints) -> Tracks:
-    """Tracks that carry N places along `paths` (K, N, 2), given their `distances` (P, N)."""
-    places, own = paths[-side], tracks.lines.points
-    misses = paths - _guess(tracks, places)
-    bends = lengths(misses - progress(side) * misses[side - 1]).max(axis=0)
-    reach = np.clip(1.5 * lengths(misses[side - 1]), LEAST_REACH, MOST_REACH) + 2 * bends
-    reach += 4 * np.maximum(lengths(places - own[distances.argmin(axis=0)]) - BESIDE, 0)
-    # Pins that reached far past each other would pull hard in opposite ways.
-    between = distances[distances.argmin(axis=0)] + np.diag(np.full(len(places), np.inf))
-    reach = np.minimum(reach, 1.5 * between.min(axis=0) + 4)
-    influence = np.exp(-((distances / reach) ** 2)) * (distances < 4 * reach)
-    # A small, separate shape moves whole.
-    least = np.full((pieces.max() + 1, len(places)), np.inf)
-    np.minimum.at(least, pieces, influence)
-    pinned = pieces[:, None] == pieces[distances.argmin(axis=0)]
-    influence += (1 - influence) * pinned * np.clip(least[pieces] / 0.1 - 1, 0, 1)
-    # How much of each pin's influence arrives at every pin: solving for that makes all exact.
-    # It is complex, as it reaches a pin beside the lines turned.
-    felt = as_complex(_felt(own, as_points(influence.T), places))
-    normal = felt.conj() @ felt.T + 2e-3 * np.eye(len(places))
-    amounts = as_points(np.linalg.solve(normal, felt.conj() @ as_complex(misses).T).T)
-    # Pins that contradict each other must not fling the lines beside them.
-    moves, most = influence @ amounts, OVERSHOOT * lengths(misses).max(axis=1)[:, None] + 1e-9
-    if (lengths(moves) > most).any():
-        moves *= (most / np.maximum(lengths(moves), most))[..., None]
-        # What is left of them must not make the misses grow, or each further correction would.
-        arrived = _felt(own, moves, places)
-        moves *= np.clip((arrived * misses).sum() / ((arrived**2).sum() + 1e-9), 0, 1)
-    nearness = np.exp(-((distances.min(axis=1) / LEAST_REACH) ** 2))
-    return replace(
-        tracks,
-        knots=tracks.knots + moves,
-        confidence=np.maximum(tracks.confidence, nearness),
-    )
+    def _felt(self, shifts: Floats) -> Floats:
+        """(K, N, 2) the shifts (K, P, 2) of the line points, at the places."""
+        return as_points((self._feeling @ as_complex(shifts).T).T)
+
+    def guess(self, tracks: Tracks) -> Floats:
+        """(K, N, 2) the paths that the key's tracks give to the places."""
+        return self._places + self._felt(tracks.knots - tracks.lines.points)
+
+    def _influence(self, points: Floats, misses: Floats) -> Floats:
+        """(P, N) in 0..1: how much of each place's correction a line point takes."""
+        side, distances, pieces = self._side, self._distances, self._pieces
+        bends = lengths(misses - progress(side) * misses[side - 1]).max(axis=0)
+        reach = np.clip(1.5 * lengths(misses[side - 1]), LEAST_REACH, MOST_REACH) + 2 * bends
+        reach += 4 * np.maximum(lengths(self._places - points[self._nearest]) - BESIDE, 0)
+        # Pins that reached far past each other would pull hard in opposite ways.
+        between = distances[self._nearest] + np.diag(np.full(len(reach), np.inf))
+        reach = np.minimum(reach, 1.5 * between.min(axis=0) + 4)
+        influence, within = np.zeros_like(distances), distances < 4 * reach
+        np.exp(-((distances / reach) ** 2), out=influence, where=within)
+        # A small, separate shape moves whole.
+        for piece in np.unique(pieces[self._nearest]):
+            block = np.ix_(pieces == piece, pieces[self._nearest] == piece)
+            own = influence[block]
+            influence[block] = own + (1 - own) * np.clip(own.min(axis=0) / 0.1 - 1, 0, 1)
+        return influence
+
+    def corrected(self, tracks: Tracks, paths: Floats) -> Tracks:
+        """Tracks that carry the places along `paths` (K, N, 2)."""
+        misses = paths - self.guess(tracks)
+        influence = sparse.csr_matrix(self._influence(tracks.lines.points, misses))
+        # How much of each pin's influence arrives at every pin: solving for that makes all exact.
+        felt = (self._feeling @ influence).toarray()
+        normal = felt.conj().T @ felt + 2e-3 * np.eye(len(felt))
+        amounts = np.linalg.solve(normal, felt.conj().T @ as_complex(misses).T)
+        # Pins that contradict each other must not fling the lines beside them.
+        moves = as_points((influence @ amounts).T)
+        most = OVERSHOOT * lengths(misses).max(axis=1)[:, None] + 1e-9
+        if (lengths(moves) > most).any():
+            moves *= (most / np.maximum(lengths(moves), most))[..., None]
+            # What is left must not make the misses grow, or each further correction would.
+            arrived = self._felt(moves)
+            moves *= np.clip((arrived * misses).sum() / ((arrived**2).sum() + 1e-9), 0, 1)
+        nearness = np.exp(-((self._distances.min(axis=1) / LEAST_REACH) ** 2))
+        return replace(
+            tracks,
+            knots=tracks.knots + moves,
+            confidence=np.maximum(tracks.confidence, nearness),
+        )
 
 
 class Pinning:
-    """Pins, and how far each line point is from them."""
+    """Pins, and their hold on both keys' lines."""
 
     def __init__(self, graphs: Sequence[LineGraph], pins: Pins) -> None:
-        self.pins, self.graphs = pins, graphs
-        self.distances = [graph.distances(pins.ends[:, side]) for side, graph in enumerate(graphs)]
+        self._pins = pins
+        sides = (0, 1) if len(pins.ends) else ()
+        self._grips = [_Grip(graphs[side], side, pins.ends[:, side]) for side in sides]
 
     def obey(self, tracks: Pair) -> Pair:
         """Tracks of both keys that meet every pin."""
-        pins = self.pins
-        if not len(pins.ends):
+        if not self._grips:
             return tracks
-        guesses = sum(_guess(tracks[side], pins.ends[:, side]) for side in (0, 1)) / 2
-        paths = np.stack(
-            list(map(_pin_path, np.swapaxes(guesses, 0, 1), pins.ends, pins.middles)), axis=1
-        )
-        first, last = (
-            _corrected(tracks[s], s, paths, self.distances[s], self.graphs[s].pieces)
-            for s in (0, 1)
-        )
+        guesses = np.mean(list(map(_Grip.guess, self._grips, tracks)), axis=0).swapaxes(0, 1)
+        paths = np.stack(list(map(_pin_path, guesses, self._pins.ends, self._pins.middles)), axis=1)
+        first, last = map(_Grip.corrected, self._grips, tracks, (paths, paths))
         return first, last
 
 
@@ -129,17 +143,14 @@ class Steering:
     def __init__(self, motion: Motion, side: int, point: Floats) -> None:
         self.motion, self.side, self.point = motion, side, np.asarray(point, float)
         tracks = motion.tracks[side]
-        graph = LineGraph.of(tracks.lines)
-        self.distances, self.pieces = graph.distances(self.point[None]), graph.pieces
-        self.guess = _guess(tracks, self.point[None])[:, 0]
+        self._grip = _Grip(LineGraph.of(tracks.lines), side, self.point[None])
+        self.guess = self._grip.guess(tracks)[:, 0]
 
     def moved(self, target: Floats, middle: Floats | None = None) -> Motion:
         """The lines of the pin's own key, at all times, with the pin going to `target`."""
         ends = np.array([self.point, target][:: 1 - 2 * self.side], float)
         path = _pin_path(self.guess, ends, np.full(2, np.nan) if middle is None else middle)
-        tracks = _corrected(
-            self.motion.tracks[self.side], self.side, path[:, None], self.distances, self.pieces
-        )
+        tracks = self._grip.corrected(self.motion.tracks[self.side], path[:, None])
         count = len(tracks.places)
         whole = replace(tracks, shared=np.ones(count, bool), lifetimes=np.full(count, LASTING))
         return replace(self.motion, tracks=(whole, whole))
