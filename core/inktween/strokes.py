@@ -52,6 +52,13 @@ class _Group:
         return self.keys[0].marks, self.keys[1].marks
 
 
+def _positions(key: Sequence[Drawing]) -> Floats:
+    points = np.concatenate([polylines(layer).positions for layer in key])
+    if not np.isfinite(points).all():
+        raise InktweenError("a key has a point whose position is not a finite number")
+    return points
+
+
 def _groups(first: Sequence[Drawing], last: Sequence[Drawing], plane: Plane) -> list[_Group]:
     layers = [(Key.of(a, plane), Key.of(b, plane)) for a, b in zip(first, last, strict=True)]
     groups = []
@@ -123,12 +130,7 @@ class StrokeGap:
         after: Neighbour | None = None,
     ) -> None:
         options = options or Options()
-        keys = [
-            np.concatenate([polylines(layer).positions for layer in key]) for key in (first, last)
-        ]
-        if not all(np.isfinite(points).all() for points in keys):
-            raise InktweenError("a key has a point whose position is not a finite number")
-        self.plane = plane = Plane.fit(keys)
+        self.plane = plane = Plane.fit([_positions(first), _positions(last)])
         self._groups, self._layer_count = _groups(first, last, plane), len(first)
         motions = _motions(self._groups, pins.mapped(plane.to_page) if pins else NO_PINS, options)
         if options.path == "smooth":
@@ -149,7 +151,12 @@ class StrokeGap:
     def _motion_of(
         self, first: Sequence[Drawing], last: Sequence[Drawing], options: Options
     ) -> Motion:
-        return Motion.join(_motions(_groups(first, last, self.plane), NO_PINS, options))
+        """A neighbouring gap's, on this page. Its keys may be far larger, as beside a dot."""
+        fitting = Plane.fit([_positions(first), _positions(last)])
+        shrink = min(2 * fitting.scale / self.plane.scale, 1.0)
+        plane = replace(self.plane, scale=self.plane.scale * shrink)
+        motion = Motion.join(_motions(_groups(first, last, plane), NO_PINS, options))
+        return motion.mapped(lambda points: points / shrink)
 
     def at(self, t: float) -> list[Drawing]:
         """Each layer's inbetween. Times outside 0..1 overshoot a key."""

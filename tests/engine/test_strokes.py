@@ -23,7 +23,7 @@ from inktween import InktweenError, pipeline
 from inktween.curves import BEZIER, CATMULL_ROM, NURBS
 from inktween.drawing import Drawing
 from inktween.options import Options
-from inktween.strokes import StrokeGap
+from inktween.strokes import Neighbour, StrokeGap
 from scipy.spatial.transform import Rotation
 
 RED, BLUE = (1, 0, 0, 1), (0, 0, 1, 1)
@@ -186,6 +186,20 @@ def test_overshoot_runs_on_past_the_key():
 def test_a_point_that_is_not_a_number_is_refused():
     with pytest.raises(InktweenError, match="not a finite number"):
         gap([np.array([[0, 0], [np.nan, 1]])], [np.eye(2)])
+
+
+def test_a_smooth_path_beside_a_far_larger_key_is_matched_on_a_page_of_the_usual_size(monkeypatch):
+    rng, sizes = np.random.default_rng(0), []
+
+    def measured(first, last, *rest):
+        sizes.append(np.ptp(np.vstack([first.points, last.points]), axis=0).max())
+        return pipeline.estimate_motion(first, last, *rest)
+
+    monkeypatch.setattr("inktween.strokes.estimate_motion", measured)
+    first, last, large = ([drawing([360 + size * blob(0, rng)])] for size in (0.02, 0.03, 2))
+    filled = StrokeGap(first, last, None, Options(path="smooth"), after=Neighbour(large, 1.0))
+    assert len(sizes) == 2 and max(sizes) < 1440
+    assert distance(strokes_of(filled.at(0.5)[0]), [360 + 0.025 * blob(0, rng)]) < 0.5
 
 
 def awkward(rng):
