@@ -11,7 +11,7 @@ from inktween.attributes import Blend, is_blended, retinted
 from inktween.curves import Curve
 from inktween.drawing import Drawing, with_defaults
 from inktween.keys import Key, is_filled
-from inktween.lines import flanking, lengths, offsets_of, read_at
+from inktween.lines import flanking, lengths, offsets_of, read_at, shifted
 from inktween.motion import Motion, Tracks, knot_weights, mixed, progress
 from inktween.plane import Plane
 from inktween.thinning import needed_points
@@ -131,9 +131,9 @@ class _Side:
         fade = np.where(self.fading, np.clip(0.5 + (0.5 - elapsed) / FILL_FADE, 0, 1), 1)
         visible = (shown > FAINT) & (fade > 0)[lines.owners]
         level = np.digitize(shown * visible, [FAINT, 0.5, 1])
-        changes = (level != np.roll(level, -1)) & lines.continues
-        rows = np.flatnonzero(visible & (self.needed | changes | np.roll(changes, 1)))
-        starts = np.flatnonzero(~np.roll(visible & lines.continues, 1)[rows])
+        changes = (level != shifted(level, -1)) & lines.continues
+        rows = np.flatnonzero(visible & (self.needed | changes | shifted(changes, 1)))
+        starts = np.flatnonzero(~shifted(visible & lines.continues, 1)[rows])
         sources, counts = lines.owners[rows[starts]], np.diff(starts, append=len(rows))
         whole = np.bincount(lines.owners, ~visible, len(fade))[sources] == 0
         closed = whole & self.drawing.stroke_values("cyclic")[sources].astype(bool)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -78,8 +77,7 @@ class LineGraph:
         return connected_components(self._springs, directed=False)[1]
 
     def _solver(self, anchors: Floats) -> Smoother:
-        system = copy(self._springs)
-        system.data = system.data.copy()
+        system = self._springs.copy()
         system.data[system.indices == owners_of(system.indptr)] += anchors
         # Lines fill in so little that SuperLU's blocks of columns would double its time.
         settings = {"relax": 1, "panel_size": 1, "options": {"SymmetricMode": True}}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
@@ -18,7 +18,6 @@ SPACING = 3.0  # Tracked points are at most this far apart.
 _BASIS = np.linalg.inv(np.vander(KNOTS, increasing=True))
 
 
-@lru_cache(64)
 def knot_weights(t: float) -> Floats:
     """(K,) what each knot adds to the position at `t`. Past a key, paths run straight on."""
     inside = min(max(t, 0.0), 1.0)

@@ -115,7 +115,7 @@ def test_the_context_leads_from_warped_ink_back_to_its_key():
     aligned = study.aligned(0.3)
     guidance = Guide((aligned.ink0, aligned.ink1), study.motion).at(aligned, 0.3, "refine", True)
     parts, sources = guidance.context(32, 64, 128, 160, 32)
-    for part, source, warped in zip(parts, np.split(sources, 2), guidance.planes[1:3], strict=True):
+    for part, source, warped in zip(parts, np.split(sources, 2), guidance.planes[1:], strict=True):
         inked = warped[64:224:2, 32:160:2] > 0.8
         x, y = np.rint((source[:, inked] + 1) * [[96], [112]] - 1).astype(int)
         assert inked.sum() > 50 and part[y, x].mean() > 0.85

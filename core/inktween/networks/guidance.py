@@ -117,9 +117,9 @@ class Guide:
         cells = disputed(*planes[1:]) & (True if open_ is None else open_) | everywhere
         if model == "sain":
             planes.append(self._trace(near, t))
+            tracks, boxes = self.motion.tracks, around(cells)
             for side in (near, 1 - near):
-                tracks = self.motion.tracks[side]
-                planes.append(carried(self.regions[side], tracks, t, shape, around(cells)))
+                planes.append(carried(self.regions[side], tracks[side], t, shape, boxes))
         keys = self.keys[near], self.keys[1 - near]
         return Guidance(planes, cells, elapsed(near, t), keys, (aligned.nearer, farther))
 

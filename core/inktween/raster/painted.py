@@ -17,7 +17,7 @@ from inktween.coarse import Coarse
 from inktween.fields import local_fit
 from inktween.graph import LineGraph
 from inktween.lifetimes import Runs
-from inktween.lines import as_complex, as_points, lengths
+from inktween.lines import as_complex, as_points, lengths, read_at
 from inktween.motion import LASTING, Motion, Tracks
 from inktween.pins import Pins
 from inktween.raster.along import run_shares
@@ -113,14 +113,16 @@ def _calmed(tracks: Tracks, painted: Mask) -> Floats:
     """The knots, with those of painted points in doubt replaced by their neighbourhood's."""
     points = tracks.lines.points
     shifts = tracks.knots - points
-    moving = lengths(shifts).max(axis=0) > 1e-6
-    if not (painted & moving).any():
+    chosen = painted & (lengths(shifts).max(axis=0) > 1e-6)
+    if not chosen.any():
         return tracks.knots
     trust = np.where(tracks.shared, 1, UNMATCHED_TRUST)
     at_rest = tracks.shared * np.exp(-((lengths(tracks.travel) / AT_REST) ** 2))
-    graph, loose = LineGraph.of(tracks.lines), painted * moving * (1 - at_rest)
+    graph, loose = LineGraph.of(tracks.lines), chosen * (1 - at_rest)
     in_figure, coarse = np.isin(graph.pieces, graph.pieces[tracks.shared]), Coarse.of(graph)
-    asked = coarse.graph.lines.points
+    beside = np.union1d(np.floor(coarse.places[chosen]), np.ceil(coarse.places[chosen]))
+    asked = coarse.graph.lines.points[beside.astype(np.intp)]
+    places = np.interp(coarse.places, beside, np.arange(len(beside)))  # among those asked
     # Lines without partners are calmed by those near them, and a lost part by its whole figure.
     for (spacing, bounds), applies in zip(SCALES, (loose, loose * in_figure), strict=True):
         nodes = one_per_cell(points, spacing)
@@ -130,6 +132,6 @@ def _calmed(tracks: Tracks, painted: Mask) -> Floats:
         doubt = np.interp(np.average(tracks.shared[near], axis=1, weights=weights), bounds, (1, 0))
         offsets = as_complex(points)[near] - as_complex(asked)[:, None]
         smooth = local_fit(offsets, as_complex(shifts).take(near, axis=1), weights * trust[near])[0]
-        smooth = as_points(coarse.between(smooth.T).T)
-        shifts += (coarse.between(doubt) * applies)[:, None] * (smooth - shifts)
+        smooth = as_points(read_at(smooth.T, places).T)
+        shifts += (read_at(doubt, places) * applies)[:, None] * (smooth - shifts)
     return points + shifts

@@ -46,14 +46,6 @@ class Deposit(NamedTuple):
         return scattered(self.pixels, self.ink, shape)
 
 
-NO_DEPOSIT = Deposit(
-    np.empty(0, np.intp),
-    np.empty(0, np.float32),
-    np.empty((0, 2), np.float32),
-    np.empty(0, np.intp),
-)
-
-
 @dataclass(frozen=True)
 class Ribbon:
     """A key's ink, shared out among the P points of its centre lines."""
@@ -97,8 +89,6 @@ class Ribbon:
         of the result that those points carry.
         """
         segments = _Segments.of(self, points, spread, only)
-        if not len(segments.first):
-            return NO_DEPOSIT
         batches = in_strips(*segments.strips, self.ink.shape)
         return Deposit.joined([self._stamped(segments, *batch) for batch in batches])
 
