@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from inktween.arrays import Floats, Mask
+from inktween.arrays import Array, Floats, Mask
 from inktween.raster.placement import Box
 
 CELL = 16  # pixels
@@ -15,22 +15,22 @@ CELL = 16  # pixels
 GRID = {"refine": 16, "sain": 64}
 # Two pictures differ in a cell if they do by so much ink, in more than so many of its pixels.
 DISPUTE = 0.7, 12
-DEPARTURE = 0.5, 2
+ADDITION = 0.5, 8
 
 
 def disputed(near: Floats, far: Floats) -> Mask:
     """For each cell, whether the warped keys disagree in it."""
-    return _differing(near, far, *DISPUTE)
+    return _marked(cv2.absdiff(near, far), *DISPUTE)
 
 
-def departed(frame: Floats, near: Floats) -> Mask:
-    """For each cell, whether the frame is other than the nearer key's lines, whole."""
-    return _differing(frame, near, *DEPARTURE)
+def added(frame: Floats, near: Floats) -> Mask:
+    """For each cell, whether the frame has lines in it that are not the nearer key's."""
+    return _marked(frame - near, *ADDITION)
 
 
-def _differing(first: Floats, second: Floats, ink: float, pixels: int) -> Mask:
-    rows, columns = (-(-side // CELL) for side in first.shape)
-    y, x = np.divmod(np.flatnonzero(cv2.absdiff(first, second) > ink), first.shape[1])
+def _marked(difference: Array, ink: float, pixels: int) -> Mask:
+    rows, columns = (-(-side // CELL) for side in difference.shape)
+    y, x = np.divmod(np.flatnonzero(difference > ink), difference.shape[1])
     counts = np.bincount(y // CELL * columns + x // CELL, minlength=rows * columns)
     return counts.reshape(rows, columns) > pixels
 

@@ -11,7 +11,7 @@ import numpy as np
 from inktween.arrays import Array, Floats, Mask
 from inktween.lines import Lines, read_at
 from inktween.motion import Motion
-from inktween.networks.cells import areas, departed, disputed
+from inktween.networks.cells import added, areas, disputed
 from inktween.raster.pixels import nearest
 from inktween.raster.placement import Box, Boxes
 from inktween.raster.ribbon import Deposit
@@ -110,8 +110,8 @@ class Guide:
                 return None
             return [box for box, _ in areas(cells, model)]
 
-        # The UNet has little to mend where a frame is the nearer key's lines, whole.
-        open_ = departed(aligned.frame, nearer) if model == "refine" else None
+        # The UNet has little to mend where a frame has only the nearer key's lines.
+        open_ = added(aligned.frame, nearer) if model == "refine" else None
         farther = aligned.farther(around(open_))
         planes = [aligned.frame, nearer, farther.image(shape)]
         cells = disputed(*planes[1:]) & (True if open_ is None else open_) | everywhere

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from inktween.arrays import Array, Floats
-from inktween.motion import Matches, Motion
+from inktween.motion import Matches, Motion, Tracks
 from inktween.options import Options
 from inktween.paths import smoothed
 from inktween.pins import NO_PINS, Pins
@@ -18,10 +18,11 @@ from inktween.raster.finishing import drawn_in_batches
 from inktween.raster.flats import FlatLayer
 from inktween.raster.held import with_held_lines
 from inktween.raster.keys import separate
-from inktween.raster.linework import LineLayer
+from inktween.raster.linework import LineLayer, ribbons_of
 from inktween.raster.painted import as_painted, painted_points, without
 from inktween.raster.paper import blank_between
 from inktween.raster.placement import Placement
+from inktween.threads import side_by_side
 
 Beside = tuple[Motion, float]  # a neighbouring gap's `pixel_motion`, and its length over this one's
 
@@ -47,7 +48,11 @@ class ImageGap:
         self.to_page = Placement.onto_page(np.concatenate([key.lines.points for key in keys]))
         pins = pins.mapped(self.to_page.points)
         lines0, lines1 = (self.to_page.lines(key.lines) for key in keys)
-        self._matched = estimate_motion(lines0, lines1, pins, self._options)
+        tracked = (self.to_page.inverse.lines(Tracks.still(own).lines) for own in (lines0, lines1))
+        self._matched, self._ribbons = side_by_side(
+            lambda: estimate_motion(lines0, lines1, pins, self._options),
+            lambda: ribbons_of(self._pair, tracked),
+        )
         self.confidence = self._matched.confidence
         self._partnered = [tracks.shared for tracks in self._matched.tracks]
         self._painted, outlines = painted_points(
@@ -92,10 +97,8 @@ class ImageGap:
 
     @cached_property
     def lines(self) -> LineLayer:
-        motion = without(self.motion, self._flats.taken)
-        return LineLayer(
-            self._pair, self.to_page.inverse.motion(motion), self._partnered, self._painted
-        )
+        motion = self.to_page.inverse.motion(without(self.motion, self._flats.taken))
+        return LineLayer(self._pair, self._ribbons, motion, self._partnered, self._painted)
 
     @cached_property
     def _flats(self) -> FlatLayer:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -48,14 +48,28 @@ def line_colors(key: Key, lines: Lines) -> Floats:
     return colors / np.maximum(ink, TRACE)[:, None]
 
 
+def ribbons_of(pair: Separated, lines: Iterable[Lines]) -> list[Ribbon]:
+    """Each key's ink, in the pair's window, on the lines that are tracked in its picture."""
+    inward = Placement(1.0, -pair.window.origin)
+    return [
+        Ribbon.of(key.ink, inward.lines(own), pair.pen.reach, key.inked[own.owners])
+        for key, own in zip(pair.keys, lines, strict=True)
+    ]
+
+
 class LineLayer:
-    """A pair's ink. The motion is in the pictures' pixels.
+    """A pair's ink, from `ribbons_of`. The motion is in the pictures' pixels.
 
     `partnered` marks each key's points that have a partner, and `painted` those that outline flats.
     """
 
     def __init__(
-        self, pair: Separated, motion: Motion, partnered: Sequence[Mask], painted: Sequence[Mask]
+        self,
+        pair: Separated,
+        ribbons: Sequence[Ribbon],
+        motion: Motion,
+        partnered: Sequence[Mask],
+        painted: Sequence[Mask],
     ) -> None:
         window, pen, keys = pair
         self._keys, self._pen, self._partnered, self._painted = keys, pen, partnered, painted
@@ -64,17 +78,13 @@ class LineLayer:
         self.stage = Window.around(np.concatenate([*places, window.corners]), pen.reach, pair.shape)
         self._window = window.within(self.stage)
         self._motion = Placement(1.0, -self.stage.origin).motion(motion)
-        inward = Placement(1.0, -window.origin)
-        colors = [
-            line_colors(key, inward.lines(tracks.lines))
-            for key, tracks in zip(keys, motion.tracks, strict=True)
-        ]
+        colors = [line_colors(key, own.lines) for key, own in zip(keys, ribbons, strict=True)]
         self._tones = [
             tone_of(own - premultiplied(key.blank[0, 0]))
             for own, key in zip(colors, keys, strict=True)
         ]
-        inks = [self._window.placed(key.ink, self.stage.shape) for key in keys]
-        self._ink = self._moving(inks, self._motion, pen.reach)
+        staged = [ribbon.placed(self._window, self.stage.shape) for ribbon in ribbons]
+        self._ink = MovingInk.of(staged, self._motion, partnered)
         self._color_changes = line_changes(self._ink.ribbons, motion, partnered, colors)
         for side, change in enumerate(self._color_changes):
             # A line that meets one of another colour, while its own is still in use, is mismatched.
@@ -95,9 +105,13 @@ class LineLayer:
         if zoom == 1:
             return self._ink
         shape = shrunk(self.stage.shape, max(self.stage.shape) / zoom)
-        inks = [resized(ribbon.ink, shape) for ribbon in self._ink.ribbons]
-        shrinking = self._to(shape)
-        return self._moving(inks, shrinking.motion(self._motion), self._pen.reach / zoom)
+        motion = self._to(shape).motion(self._motion)
+
+        def ribbon(side: int) -> Ribbon:
+            ink, lines = resized(self._ink.ribbons[side].ink, shape), motion.tracks[side].lines
+            return Ribbon.of(ink, lines, self._pen.reach / zoom, self._keys[side].inked[lines.owners])
+
+        return MovingInk.of(in_parallel(ribbon, (0, 1)), motion, self._partnered)
 
     def draw(
         self, frames: Sequence[Array], times: Sequence[float], options: Options | None
@@ -129,13 +143,6 @@ class LineLayer:
 
     def _to(self, shape: tuple[int, ...]) -> Placement:
         return Placement.resizing(Window.whole(self.stage.shape), shape)
-
-    def _moving(self, inks: Sequence[Floats], motion: Motion, reach: float) -> MovingInk:
-        def ribbon(side: int) -> Ribbon:
-            lines = motion.tracks[side].lines
-            return Ribbon.of(inks[side], lines, reach, self._keys[side].inked[lines.owners])
-
-        return MovingInk.of(in_parallel(ribbon, (0, 1)), motion, self._partnered)
 
     def _marks(self, shown: Sequence[Deposit], t: float) -> _Marks:
         parts = [self._colored(deposit, side, t) for side, deposit in enumerate(shown)]

@@ -7,7 +7,8 @@ texture however they are stretched, and neighbours can part or cross without sme
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -17,6 +18,7 @@ from inktween.arrays import Array, Floats, Ints, Mask
 from inktween.lines import Lines
 from inktween.raster.along import is_inner, neighbours
 from inktween.raster.pixels import dilated, pixel_list, sample
+from inktween.raster.placement import Window
 from inktween.raster.sparse import complex_of, headings_of, in_strips, scattered
 from inktween.search import Tree
 
@@ -44,6 +46,9 @@ class Deposit(NamedTuple):
 
     def image(self, shape: tuple[int, ...]) -> Floats:
         return scattered(self.pixels, self.ink, shape)
+
+
+NO_INK = Deposit(*(np.empty(*x) for x in ((0, np.intp), (0, "f"), ((0, 2), "f"), (0, np.intp))))
 
 
 @dataclass(frozen=True)
@@ -82,12 +87,27 @@ class Ribbon:
         reach = neighbours(lines, reach, 1).max(0) + 1
         return cls(ink, lines, np.maximum(widths, 0.5) * inked, reach * inked, clearance)
 
+    def placed(self, window: Window, shape: tuple[int, ...]) -> Ribbon:
+        """This ribbon in a window of a larger grid."""
+        ink, clearance = (window.placed(layer, shape) for layer in (self.ink, self.clearance))
+        lines = self.lines.moved(self.lines.points + window.origin)
+        return replace(self, ink=ink, lines=lines, clearance=clearance)
+
+    @cached_property
+    def rest(self) -> tuple[Ints, Array, Array, Floats]:
+        """For each point: the next on its line, its complex place, and the way and length there."""
+        places = complex_of(self.lines.points)
+        nexts = np.arange(len(places)) + self.lines.continues
+        return nexts, places, *headings_of(places[nexts] - places)
+
     def laid(self, points: Floats, spread: Floats, only: Mask | bool = True) -> Deposit:
         """The ink in a frame of the key's size, with the lines moved to `points` (P, 2).
 
         `spread` (P,) multiplies each point's width; 0 leaves it out. `only` (P,) asks for the part
         of the result that those points carry.
         """
+        if not np.logical_and(spread, only).any():
+            return NO_INK
         segments = _Segments.of(self, points, spread, only)
         batches = in_strips(*segments.strips, self.ink.shape)
         return Deposit.joined([self._stamped(segments, *batch) for batch in batches])
@@ -144,8 +164,7 @@ class _Segments:
 
     @classmethod
     def of(cls, key: Ribbon, points: Floats, spread: Floats, only: Mask | bool) -> _Segments:
-        continues = key.lines.continues
-        nexts = np.arange(len(points)) + continues
+        continues, (nexts, rest, rest_heading, rest_length) = key.lines.continues, key.rest
         spread = np.maximum(spread, spread[nexts]).astype(np.float32)
         drawn = (spread > 0) & (key.reach > 0)
         linked = drawn & continues
@@ -153,10 +172,9 @@ class _Segments:
         ends, spread = nexts[starts], spread[starts]
         follows, followed = linked[starts - 1], linked[ends]
 
-        moved, rest = complex_of(points), complex_of(key.lines.points)
+        moved = complex_of(points)
         heading, length = headings_of(moved[ends] - moved[starts])
         onward, _ = headings_of(moved[nexts[ends]] - moved[ends])
-        rest_heading, rest_length = headings_of(rest[ends] - rest[starts])
         bend, reach = heading * onward.conj() * followed, key.reach[starts].astype(np.float32)
         radii = reach * spread
         before = radii * ~follows
@@ -172,7 +190,7 @@ class _Segments:
             cut_after=~followed & continues[ends],
             bend=bend,
             rest_start=rest[starts],
-            rest_heading=rest_heading,
-            stretch=rest_length * spread / np.maximum(length, 1e-6),
+            rest_heading=rest_heading[starts],
+            stretch=rest_length[starts] * spread / np.maximum(length, 1e-6),
             strips=(moved[starts] - before * heading, heading, before + length + after, radii),
         )

@@ -53,6 +53,10 @@ def without_crumbs(
         body.put(deposit.pixels[deposit.ink > BODY], True)
     count, labels = components(body)
     areas = np.bincount(labels.take(np.flatnonzero(body)), minlength=count)
+    small = areas < CRUMB * max(shape) * width
+    small[0] = False
+    if not small.any():
+        return list(deposits)
     cut, whole = np.zeros((2, count), bool)
     pieces = []  # For each key, the piece that each entry is in or beside; or 0.
     for side, (deposit, tracks) in enumerate(zip(deposits, motion.tracks, strict=True)):
@@ -63,6 +67,5 @@ def without_crumbs(
         at_cut = ~tracks.shared | (neighbours(tracks.lines, weights[side], 2).min(axis=0) == 0)
         cut[own[at_cut[carriers]]] = whole[own[key_areas[side][carriers] < 3 * areas[own]]] = True
         pieces.append(own)
-    crumbs = cut & ~whole & (areas < CRUMB * max(shape) * width)
-    crumbs[0] = False
+    crumbs = cut & ~whole & small
     return [deposit.chosen(~crumbs[own]) for deposit, own in zip(deposits, pieces, strict=True)]

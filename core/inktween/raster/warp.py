@@ -89,15 +89,18 @@ class MovingInk:
         return Aligned(self.ribbons[0].ink, self.ribbons[1].ink, nearer, farther, shown, frame)
 
     def _laid_in(self, side: int, t: float, boxes: Boxes | None) -> Deposit:
-        lines = self.paths[side].lines_at(t)
-        reach = self.ribbons[side].reach * np.maximum(self.growth[side], 1) + lines.steps
-        return self._laid(side, t, only=reaching(lines.points, reach, boxes))
+        lines, spread = self.paths[side].lines_at(t), self._spread(side, t)
+        reach = self.ribbons[side].reach * np.maximum(spread, 1) + lines.steps
+        return self.ribbons[side].laid(lines.points, spread, reaching(lines.points, reach, boxes))
 
     def _laid(
         self, side: int, t: float, weights: Floats | float = 1.0, only: Mask | bool = True
     ) -> Deposit:
-        spread = 1 + elapsed(side, t) * (self.growth[side] - 1)
-        return self.ribbons[side].laid(self.paths[side].at(t), spread * weights, only)
+        spread = self._spread(side, t) * weights
+        return self.ribbons[side].laid(self.paths[side].at(t), spread, only)
+
+    def _spread(self, side: int, t: float) -> Floats:
+        return 1 + elapsed(side, t) * (self.growth[side] - 1)
 
 
 def _growth(ribbon: Ribbon, changes: Floats) -> Floats:
