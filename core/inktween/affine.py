@@ -86,7 +86,7 @@ def _stretch(own: Lines, other: Lines) -> Floats:
 
 def _bent(fitted: Lines, ends: Floats, sure: Mask) -> bool:
     """Whether many sure matches end beside the fitted lines. Sliding along them proves nothing."""
-    aside = (as_complex(ends - fitted.points) * as_complex(fitted.directions()).conj()).imag
+    aside = (as_complex(ends - fitted.points) * fitted.headings().conj()).imag
     return bool((sure & (np.abs(aside) > BESIDE)).mean() > 0.15)
 
 
@@ -100,7 +100,7 @@ def _affine_map(
     centre = own.points.mean(axis=0)
     arms = _homogeneous(own.points - centre)
     # What the lines leave open, such as a straight one's width, turns and scales with the rest.
-    levers = as_complex(arms)
+    levers = as_complex(arms[:, :2])
     turn = (levers.conj() @ as_complex(ends) + 1) / (levers.conj() @ levers + 1)
     plain = np.array([[turn.real, turn.imag], [-turn.imag, turn.real], ends.mean(axis=0)])
     fitted = _fit(arms, ends, np.eye(2)[:, None].repeat(len(arms), axis=1), plain)

@@ -11,7 +11,7 @@ import numpy as np
 from inktween.arrays import Floats, Ints, Mask
 from inktween.coarse import Coarse
 from inktween.graph import Smoother
-from inktween.lines import Lines, as_complex, as_points, lengths, read_at
+from inktween.lines import Lines, as_complex, lengths, read_at
 from inktween.motion import Pair, Tracks, progress
 from inktween.search import Tree
 
@@ -38,11 +38,13 @@ def meet(
 ) -> Meeting:
     """The nearest spot on `other`'s open points, where a right angle counts as `radius` pixels."""
     points = own.points[asking]
-    ours, theirs = as_complex(own.directions(2))[asking], as_complex(other.directions(2))
+    ours, theirs = own.headings(2)[asking], other.headings(2)
     candidates = np.flatnonzero(open_to)
-    targets = np.hstack([other.points, as_points(theirs**2) * radius / 2]).take(candidates, axis=0)
-    queries = np.hstack([points, as_points(ours**2) * radius / 2])
-    near = candidates[Tree(targets).nearest(queries)[1]]
+    targets, queries = (
+        np.column_stack([as_complex(places), way * way * (radius / 2)]).view(places.dtype)
+        for places, way in ((other.points, theirs), (points, ours))
+    )
+    near = candidates[Tree(targets.take(candidates, axis=0)).nearest(queries)[1]]
     places, sine = other.project(points, near), (ours.conj() * theirs[near]).imag
     return Meeting(places, near, read_at(other.points, places) - points, 1 - sine**2)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,7 +14,7 @@ from scipy.sparse.linalg import splu
 from scipy.spatial.distance import cdist
 
 from inktween.arrays import Array, Floats, Ints, Mask
-from inktween.lines import Lines, as_complex, as_points, lengths, owners_of
+from inktween.lines import Lines, as_complex, as_points, owners_of
 from inktween.search import Tree
 
 TOUCH = 2.2  # An end this close to another line's point is joined to it.
@@ -56,12 +57,17 @@ class LineGraph:
         is_join = np.arange(len(edges)) >= len(starts)
         return cls(lines, edges, 1 / np.maximum(spans, SHORTEST), is_join)
 
-    @cached_property
-    def difference(self) -> sparse.csr_matrix:
-        """(E, P) the matrix that gives how a point value changes over each edge."""
+    def across(self, values: Array) -> Array:
+        """(..., E) how point values (..., P) change over each edge."""
+        return values.take(self.edges[:, 1], axis=-1) - values.take(self.edges[:, 0], axis=-1)
+
+    def _gathered(self, values: Array, at_start: float) -> Floats:
+        """(P, 2 * K) the sums at each point of complex edge values (K, E), by stiffness."""
         count = len(self.edges)
-        rows = (np.tile([-1.0, 1.0], count), self.edges.ravel(), np.arange(0, 2 * count + 1, 2))
-        return sparse.csr_matrix(rows, (count, len(self.lines.points)))
+        shares = np.outer(self.stiffness, (at_start, 1)).ravel()
+        columns = shares, self.edges.ravel(), np.arange(0, 2 * count + 1, 2)
+        ends = sparse.csc_matrix(columns, (len(self.lines.points), count))
+        return ends @ as_points(values.T).reshape(count, 2 * len(values))
 
     @cached_property
     def _springs(self) -> sparse.csc_matrix:
@@ -77,7 +83,8 @@ class LineGraph:
         return connected_components(self._springs, directed=False)[1]
 
     def _solver(self, anchors: Floats) -> Smoother:
-        system = self._springs.copy()
+        system = copy(self._springs)
+        system.data = system.data.copy()
         system.data[system.indices == owners_of(system.indptr)] += anchors
         # Lines fill in so little that SuperLU's blocks of columns would double its time.
         settings = {"relax": 1, "panel_size": 1, "options": {"SymmetricMode": True}}
@@ -85,7 +92,7 @@ class LineGraph:
 
     def parted(self, shifts: Floats) -> LineGraph:
         """This graph without the joins that `shifts` (P, 2) pull apart."""
-        kept = ~self.is_join | (lengths(self.difference @ shifts) < JOIN_SLACK)
+        kept = ~self.is_join | (np.abs(self.across(as_complex(shifts))) < JOIN_SLACK)
         if kept.all():
             return self
         return replace(
@@ -100,24 +107,22 @@ class LineGraph:
 
     def similarity(self, poses: Array, reach: float, weights: Floats | float = 1.0) -> Array:
         """(K, E) how the lines around each edge turn and scale, in complex `poses` (K, P)."""
-        before, masses = self.difference @ as_complex(self.lines.points), self.lines.masses
-        products = before.conj()[:, None] * np.column_stack([self.difference @ poses.T, before])
-        sums = abs(self.difference).T @ (self.stiffness[:, None] * products) / masses[:, None]
-        blurred = self.smoother(reach, weights)(as_points(sums).reshape(len(masses), -1))
-        around = as_complex(blurred.reshape(len(masses), -1, 2))[self.edges].sum(axis=1)
-        return (around[:, :-1] + 1e-9).T / (around[:, -1].real + 1e-9)
+        edges, masses = (
+            self.across(np.vstack([poses, as_complex(self.lines.points)])),
+            self.lines.masses,
+        )
+        sums = self._gathered(edges * edges[-1].conj(), 1) / masses[:, None]
+        blurred = as_complex(self.smoother(reach, weights)(sums).reshape(len(masses), -1, 2))
+        around = np.add(*blurred.take(self.edges.T, axis=0)).T
+        return (around[:-1] + 1e-9) / (around[-1].real + 1e-9)
 
     def reshaped(self, poses: Array, edges: Array, reach: Floats) -> Floats:
         """(K, P, 2) the complex `poses`, moved so that their edges come near `edges` (K, E).
 
         A point gives way to the edges within its `reach`, and beyond that it stays in place.
         """
-        forces = self.difference.T @ (
-            self.stiffness[:, None] * (edges.T - self.difference @ poses.T)
-        )
-        moves = self._solver(self.lines.masses / reach**2)(
-            as_points(forces).reshape(len(forces), -1)
-        )
+        forces = self._gathered(edges - self.across(poses), -1)
+        moves = self._solver(self.lines.masses / reach**2)(forces)
         return as_points(poses) + moves.reshape(len(forces), -1, 2).swapaxes(0, 1)
 
     def distances(self, places: Floats) -> Floats:

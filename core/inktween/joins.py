@@ -18,21 +18,27 @@ LOOSE = 0.2  # A join that opens by less needs no correction.
 EASE = 24.0  # The correction dies away over this much line.
 
 
-def _offsets(lines: Lines, ends: Ints) -> Floats:
-    """(J, 2) from each end to the closest spot on another line; far if none is near."""
-    near = Tree(lines.points).several(lines.points[ends], 20)[1]
-    foreign = lines.owners[near] != lines.owners[ends, None]
-    spots = lines.project(lines.points[ends], near[np.arange(len(ends)), foreign.argmax(axis=1)])
-    offsets = read_at(lines.points, spots) - lines.points[ends]
-    return np.where(foreign.any(axis=1)[:, None], offsets, 2 * STRAYED)
+def _offsets(tracks: Tracks, ends: Ints, hosts: Ints) -> Floats:
+    """(K, J, 2) at each knot, from each end to the closest spot beside its host, (J,) or (K, J)."""
+    knots, tips = tracks.knots, tracks.knots[:, ends]
+    poses = Lines.join([Lines(knot, tracks.lines.offsets) for knot in knots])
+    near = hosts + knots.shape[1] * np.arange(len(knots))[:, None]
+    spots = read_at(poses.points, poses.project(tips.reshape(-1, 2), near.ravel()))
+    return spots.reshape(tips.shape) - tips
+
+
+def _to_other_lines(tracks: Tracks, ends: Ints) -> Floats:
+    """(K, J, 2) from each end to the closest spot on another line; far if none is near."""
+    near = np.array([Tree(knot).several(knot[ends], 20)[1] for knot in tracks.knots])
+    foreign = tracks.lines.owners[near] != tracks.lines.owners[ends, None]
+    hosts = np.take_along_axis(near, foreign.argmax(axis=2)[..., None], axis=2)[..., 0]
+    return np.where(foreign.any(axis=2)[..., None], _offsets(tracks, ends, hosts), 2 * STRAYED)
 
 
 def _loosened(tracks: Tracks, side: int, joins: Ints) -> Ints:
     """The ends that part from every line they touch, at the place where they touch it."""
     ends, hosts = joins.T
-    poses = map(tracks.lines.moved, tracks.knots)
-    spots = [read_at(pose.points, pose.project(pose.points[ends], hosts)) for pose in poses]
-    gaps = lengths(np.array(spots) - tracks.knots[:, ends])
+    gaps = lengths(_offsets(tracks, ends, hosts))
     return np.setdiff1d(ends, ends[gaps[1:-1].max(axis=0) < gaps[-side] + LOOSE])
 
 
@@ -43,7 +49,7 @@ def _rejoined(tracks: Tracks, side: int, graphs: Sequence[LineGraph], free: Mask
     ends = ends[free[ends] & (theirs.nearest(tracks.knots[side - 1, ends])[0] < STRAYED)]
     if not len(ends):
         return tracks
-    offsets = np.array([_offsets(lines.moved(knot), ends) for knot in tracks.knots])
+    offsets = _to_other_lines(tracks, ends)
     gaps = lengths(offsets)
     joined = gaps.max(axis=0) < STRAYED
     excess = np.clip(1 - gaps[-side] / np.maximum(gaps, 1e-9), 0, 1) * joined

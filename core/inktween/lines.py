@@ -48,6 +48,8 @@ def shifted(values: Array, steps: int) -> Array:
 
 
 def lengths(vectors: Floats) -> Floats:
+    if vectors.shape[-1] == 2:
+        return np.abs(as_complex(vectors))  # three times as quick
     return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
 
 
@@ -119,11 +121,14 @@ class Lines:
 
     def directions(self, reach: int = 1) -> Floats:
         """(P, 2) unit tangents, over `reach` points either way; zero on a dot."""
-        index = np.arange(len(self.points))
+        return as_points(self.headings(reach))
+
+    def headings(self, reach: int = 1) -> Array:
+        """(P,) the same as complex numbers."""
+        index, points = np.arange(len(self.points)), as_complex(self.points)
         behind = np.maximum(index - reach, self.spans[0])
-        ahead = np.minimum(index + reach, self.spans[1])
-        chords = self.points.take(ahead, axis=0) - self.points.take(behind, axis=0)
-        return chords / np.maximum(lengths(chords), 1e-9)[:, None]
+        chords = points[np.minimum(index + reach, self.spans[1])] - points[behind]
+        return chords * (1 / np.maximum(np.abs(chords), 1e-9))
 
     def window(self, reach: int, points: Ints | None = None) -> Ints:
         """(2 * reach + 1, P) each point's neighbours on its line, mirrored at the line's ends."""
@@ -162,17 +167,17 @@ class Lines:
     def project(self, queries: Floats, near: Ints) -> Floats:
         """The fractional index of the spot closest to each query, on the segments beside `near`."""
         points = as_complex(self.points)
-        beside = np.stack([near + self.continues[near], near - self.continues[near - 1]])
+        beside = np.array([near + self.continues[near], near - self.continues[near - 1]])
         edges, offsets = points[beside] - points[near], as_complex(queries) - points[near]
-        shares = np.clip((offsets * edges.conj()).real / (np.abs(edges) ** 2 + 1e-12), 0, 1)
+        shares = ((offsets * edges.conj()).real / (np.abs(edges) ** 2 + 1e-12)).clip(0, 1)
         misses = np.abs(offsets - shares * edges)
         return near + np.where(misses[0] <= misses[1], shares[0], -shares[1])
 
 
 def as_complex(points: Array) -> Array:
-    numbers = np.empty(points.shape[:-1], np.result_type(points, 1j))
-    numbers.real, numbers.imag = points[..., 0], points[..., 1]
-    return numbers
+    """Points (..., 2) as x + iy, in which a rotation is one product. It may share their memory."""
+    kind = np.complex64 if points.dtype == np.float32 else np.complex128
+    return np.ascontiguousarray(points, kind().real.dtype).view(kind)[..., 0]
 
 
 def bounds_of(points: Array) -> Floats:
@@ -182,4 +187,4 @@ def bounds_of(points: Array) -> Floats:
 
 
 def as_points(numbers: Array) -> Floats:
-    return np.stack([numbers.real, numbers.imag], axis=-1)
+    return np.ascontiguousarray(numbers[..., None]).view(numbers.real.dtype)

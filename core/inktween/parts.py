@@ -9,7 +9,6 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from inktween.arrays import Array, Floats, Ints
 from inktween.coarse import Coarse
@@ -32,7 +31,7 @@ TURN_REACH = 20.0  # How a line turns is averaged over this length.
 
 def _listen(lines: Lines, sample: Sample) -> tuple[Ints, Array, Floats]:
     """(P, N) each point's nearest samples, the offsets to them, and how much it heeds each."""
-    headings = as_complex(lines.directions())
+    headings = lines.headings()
     their_headings = headings[Tree(lines.points).nearest(sample.points)[1]]
     tree = Tree(sample.points)
     spacing = np.median(tree.several(sample.points, 2)[0][:, 1]) + 2
@@ -45,8 +44,9 @@ def _listen(lines: Lines, sample: Sample) -> tuple[Ints, Array, Floats]:
     weights = (0.1 + sample.confidence[near]) / (1 + (distance / (0.7 * spacing)) ** 2) ** 2
     # The point belongs to the part of whichever sample the most weight moves with.
     travel = sample.shifts[-1] - sample.shifts[0]
-    strain = cdist(travel, travel) / (SLACK + STRAIN * cdist(sample.points, sample.points))
-    kinship = 1 / (1 + np.square(np.square(strain, dtype=np.float32)))
+    travels, places = as_complex(np.array([travel, sample.points], np.float32))[..., None]
+    strain = np.abs(travels - travels.T) / (SLACK + STRAIN * np.abs(places - places.T))
+    kinship = 1 / (1 + np.square(np.square(strain)))
     together = kinship[near[:, :, None], near[:, None]]
     leader = ((together @ weights[..., None])[..., 0] * weights**0.25).argmax(axis=1)
     # Where another line joins or crosses, a line keeps to the part that its length belongs to.
@@ -76,7 +76,7 @@ def steadied(poses: Array, graph: LineGraph, trust: Floats) -> Floats:
     turns = graph.similarity(poses, TURN_REACH, trust)
     # Doubtful poses disagree, and their mean would shrink the line.
     turns *= np.maximum(np.abs(turns), 0.1) ** (np.minimum(2 * trust[graph.edges[:, 0]], 1) - 1)
-    edges = turns * (graph.difference @ as_complex(graph.lines.points))
+    edges = turns * graph.across(as_complex(graph.lines.points))
     return graph.reshaped(poses, edges, REACH / trust)
 
 

@@ -49,7 +49,7 @@ def _arcs(tracks: Tracks, side: int, coarse: Coarse) -> Tracks:
         edges=np.concatenate([graph.edges, struts]),
         stiffness=np.concatenate([graph.stiffness, strut_stiffness]),
     )
-    before, after = graph.difference @ as_complex(start), graph.difference @ as_complex(end)
+    before, after = graph.across(as_complex(start)), graph.across(as_complex(end))
     spin = graph.similarity(as_complex(end)[None], TURN_REACH)[0]
     overall = np.angle(spin.sum())  # Near half a turn, all parts must go the same way round.
     turn = overall + np.angle(spin * np.exp(-1j * overall))
@@ -72,9 +72,7 @@ def arcs(tracks: Pair, coarse: Sequence[Coarse]) -> Pair:
 def _flat_swing(tracks: Tracks, side: int, coarse: Coarse) -> float:
     """1 if lines turn far and keep their length as they do, like cut-outs; else 0."""
     graph = coarse.graph
-    before, after = (
-        graph.difference @ as_complex(tracks.knots[key, coarse.nodes]) for key in (-side, side - 1)
-    )
+    before, after = graph.across(as_complex(tracks.knots[[-side, side - 1]])[:, coarse.nodes])
     change = np.log((after * before.conj() + 1e-6) / (np.abs(before) ** 2 + 1e-6))
     weights = change.imag**2 * np.abs(before) * ~graph.is_join
     if not weights.any():

@@ -37,6 +37,8 @@ class Tree:
 
 
 def _rows(points: Array) -> Floats:
-    if not np.isfinite(points).all():
-        raise ValueError("points must be finite")
-    return np.ascontiguousarray(np.clip(points, -FARTHEST, FARTHEST), np.float32)
+    if not np.abs(points).max(initial=0) < FARTHEST:
+        if not np.isfinite(points).all():
+            raise ValueError("points must be finite")
+        points = points.clip(-FARTHEST, FARTHEST)
+    return np.ascontiguousarray(points, np.float32)

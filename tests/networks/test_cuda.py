@@ -4,8 +4,10 @@ import inktween
 import numpy as np
 import pytest
 from cartoon import keys
-from engine.figures import TIMES, distance, frame, gap, poses
+from engine.figures import TIMES, distance, drawing, frame, gap, poses, strokes_of
 from inktween.networks import devices, runtime
+from inktween.options import Options
+from inktween.strokes import StrokeGap
 
 pytestmark = pytest.mark.skipif(bool(devices.why_no_cuda()), reason="needs CUDA")
 
@@ -21,6 +23,13 @@ def test_strokes_agree_with_the_cpu(seed):
     on_gpu, on_cpu = (gap(*poses(seed), device=device) for device in ("cuda", "cpu"))
     assert runtime.load("matcher", "cuda").device == "cuda"
     assert max(distance(frame(on_gpu, t), frame(on_cpu, t)) for t in TIMES) < 0.1
+
+
+def test_layers_that_share_the_gpu_agree_with_the_cpu():
+    first, last = ([drawing(poses(seed)[side]) for seed in range(4)] for side in (0, 1))
+    on_gpu, on_cpu = (StrokeGap(first, last, None, Options(device=own)) for own in ("cuda", "cpu"))
+    for ours, theirs in zip(on_gpu.at(0.4), on_cpu.at(0.4), strict=True):
+        assert distance(strokes_of(ours), strokes_of(theirs)) < 0.1
 
 
 @pytest.mark.parametrize("model", ["refine", "sain"])

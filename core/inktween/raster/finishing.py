@@ -73,7 +73,7 @@ class Revision:
         than the study, only redrawn lines change: the rest keeps the sharpness that a study lacks.
         """
         entries = np.arange(len(pixels))
-        if fixed.all() or (to_study and not len(self.redrawn)):
+        if fixed.all() or not len(self.redrawn if to_study else self.changed):
             return entries, pixels, ink
         changed, shares, theirs = (
             self._on_grid(shape, to_study)

@@ -109,7 +109,9 @@ class LineLayer:
 
         def ribbon(side: int) -> Ribbon:
             ink, lines = resized(self._ink.ribbons[side].ink, shape), motion.tracks[side].lines
-            return Ribbon.of(ink, lines, self._pen.reach / zoom, self._keys[side].inked[lines.owners])
+            return Ribbon.of(
+                ink, lines, self._pen.reach / zoom, self._keys[side].inked[lines.owners]
+            )
 
         return MovingInk.of(in_parallel(ribbon, (0, 1)), motion, self._partnered)
 

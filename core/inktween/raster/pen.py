@@ -10,6 +10,7 @@ import numpy as np
 
 from inktween.arrays import Floats, Mask
 from inktween.raster.pixels import blurred, components, dilated, eroded
+from inktween.threads import in_parallel
 
 FAINTEST_LINE = 0.08  # As a share of the contrast of the key's strong lines.
 BODY_SHARES = 0.58, 0.42  # A line's body is where it has this much of its full strength.
@@ -30,13 +31,7 @@ class Pen:
     def of(cls, tones: Sequence[Floats], small: Sequence[Floats]) -> Pen:
         """The pen of the keys' tones, given at their own size and at the tracing size."""
         size = max(small[0].shape)
-        area = rim = 0
-        for tone in small:
-            ridges = _ridges(tone, max(5.0, 0.025 * size))
-            mask = ridges > 0.5 * contrast_of(ridges)
-            area += np.count_nonzero(mask)
-            rim += np.count_nonzero(mask[1:] != mask[:-1])
-            rim += np.count_nonzero(mask[:, 1:] != mask[:, :-1])
+        area, rim = np.sum(in_parallel(_area_and_rim, small), axis=0)
         width = float(np.clip(2.5 * area / max(rim, 1), 1, max(6, 0.04 * size)))
         solid = max(3.0, SOLID * width, 0.012 * size)
         return cls(width, solid, max(tones[0].shape) / size, all(map(_is_aliased, tones)))
@@ -50,6 +45,14 @@ class Pen:
     def fringe(self) -> float:
         """How far the soft edge of a line may lie outside its body."""
         return max(2.0, 0.6 * self.width)
+
+
+def _area_and_rim(tone: Floats) -> tuple[int, int]:
+    """Of a key's strong lines, in pixels."""
+    ridges = _ridges(tone, max(5.0, 0.025 * max(tone.shape)))
+    mask = ridges > 0.5 * contrast_of(ridges)
+    rim = np.count_nonzero(mask[1:] != mask[:-1]) + np.count_nonzero(mask[:, 1:] != mask[:, :-1])
+    return np.count_nonzero(mask), rim
 
 
 def _ridges(tone: Floats, radius: float) -> Floats:
@@ -79,23 +82,29 @@ def line_mask(tone: Floats, pen: Pen, floor: float) -> tuple[Mask, Floats]:
     smooth, level = (blurred(own, max(0.45, 0.15 * pen.width)) for own in (ridges, tone))
     contrast = contrast_of(smooth)
     # A smaller rise is a smudge, or the texture of a solid.
-    least = np.maximum(0.12 * tone, max(floor, FAINTEST_LINE * contrast, 0.04 * contrast_of(tone)))
-    rise = dilated(level, pen.fringe) - level + smooth  # from the area below to the nearest crest
+    index = np.flatnonzero(smooth > max(floor, FAINTEST_LINE * contrast, 0.04 * contrast_of(tone)))
+    index = index[smooth.take(index) > 0.12 * tone.take(index)]
+    heights = smooth.take(index)
+    # From the area below to the nearest crest.
+    rise = dilated(level, pen.fringe).take(index) - level.take(index) + heights
 
     def bodies(share: float) -> tuple[int, Mask]:
         """Less specks, which are dust or grain."""
-        mask = smooth > np.maximum(share * rise, least)
-        _, labels = components(mask)
-        real = np.bincount(labels[mask], smooth[mask], 1) > 0.3 * contrast * pen.width**2
-        mask[mask] = real[labels[mask]]
+        mask, body = np.zeros(tone.shape, bool), index[heights > share * rise]
+        mask.put(body, True)
+        labels = components(mask)[1].take(body)
+        real = np.bincount(labels, smooth.take(body), 1) > 0.3 * contrast * pen.width**2
+        mask.put(body, real[labels])
         return np.count_nonzero(real), mask
 
     # Narrow bodies keep close lines apart, but would break grainy pencil into dashes.
     (count, narrow), (fewer, wide) = map(bodies, BODY_SHARES)
     mask = narrow if count < 1.5 * fewer + 4 else wide
-    _, labels = components(~mask, 4)
-    pinholes = np.bincount(labels.ravel()) < 0.3 * pen.width**2  # the tooth of the paper
-    return mask | pinholes.take(labels), smooth
+    # The tooth of the paper leaves pinholes, which lie wholly beside the lines.
+    beside = np.flatnonzero(dilated(mask, pen.fringe) & ~mask)
+    labels = components(~mask, 4)[1].take(beside)
+    mask.put(beside, np.bincount(labels)[labels] < 0.3 * pen.width**2)
+    return mask, smooth
 
 
 def _is_aliased(tone: Floats) -> bool:

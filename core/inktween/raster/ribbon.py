@@ -17,7 +17,7 @@ import numpy as np
 from inktween.arrays import Array, Floats, Ints, Mask
 from inktween.lines import Lines
 from inktween.raster.along import is_inner, neighbours
-from inktween.raster.pixels import dilated, pixel_list, sample
+from inktween.raster.pixels import BODY, components, dilated, look_up, pixel_list, sample
 from inktween.raster.placement import Window
 from inktween.raster.sparse import complex_of, headings_of, in_strips, scattered
 from inktween.search import Tree
@@ -48,7 +48,8 @@ class Deposit(NamedTuple):
         return scattered(self.pixels, self.ink, shape)
 
 
-NO_INK = Deposit(*(np.empty(*x) for x in ((0, np.intp), (0, "f"), ((0, 2), "f"), (0, np.intp))))
+_NONE = np.empty(0, np.intp)
+NO_INK = Deposit(_NONE, np.empty(0, np.float32), np.empty((0, 2), np.float32), _NONE)
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Ribbon:
     lines: Lines  # in the pixels of `ink`
     widths: Floats  # (P,) of the ink around each point; 0 where a point carries none
     reach: Floats  # (P,) how far from each point its ink extends
+    areas: Ints  # (P,) of the connected piece of ink that each point is in or beside
     clearance: Floats  # (H, W) from each pixel in or beside ink to the nearest centre line
 
     @classmethod
@@ -85,7 +87,8 @@ class Ribbon:
         area, length = (neighbours(lines, own * counted, 4).sum(0) for own in (area, lines.masses))
         widths = np.minimum(area / length, 2 * neighbours(lines, reach, 4).max(0) + 1)
         reach = neighbours(lines, reach, 1).max(0) + 1
-        return cls(ink, lines, np.maximum(widths, 0.5) * inked, reach * inked, clearance)
+        widths = np.maximum(widths, 0.5) * inked
+        return cls(ink, lines, widths, reach * inked, _piece_areas(ink, lines), clearance)
 
     def placed(self, window: Window, shape: tuple[int, ...]) -> Ribbon:
         """This ribbon in a window of a larger grid."""
@@ -142,6 +145,13 @@ class Ribbon:
         edge = np.maximum((self.widths / 2 + 1).astype(np.float32)[carriers], clearance + 1.25)
         ink = np.minimum(ink, edge - distance)
         return Deposit(pixels[kept], ink, sources, carriers).chosen(ink > TRACE)
+
+
+def _piece_areas(ink: Floats, lines: Lines) -> Ints:
+    body = ink > BODY
+    count, labels = components(body)
+    areas = np.bincount(labels[body], minlength=count)
+    return neighbours(lines, areas[look_up(labels, lines.points)], 1).max(axis=0)
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,8 @@ SQUARE = 8
 
 
 def complex_of(points: Array) -> Array:
-    """Points (..., 2) as x + iy in single precision, in which a rotation is one product."""
-    return np.ascontiguousarray(points, np.float32).view(np.complex64)[..., 0]
+    """`as_complex`, in single precision."""
+    return as_complex(points.astype(np.float32, copy=False))
 
 
 def headings_of(steps: Array) -> tuple[Array, Floats]:
@@ -84,7 +84,8 @@ def topmost_triangles(corners: Floats, shape: tuple[int, ...]) -> Ints:
 
 def _batches(sizes: Array) -> Iterator[slice]:
     """Runs of items that have about BATCH pixels together."""
-    ends = np.flatnonzero(np.diff(sizes.cumsum().astype(np.intp) // BATCH)) + 1
+    totals = sizes.cumsum()
+    ends = np.unique(totals.searchsorted(np.arange(BATCH, totals.max(initial=0), BATCH)))
     return starmap(slice, pairwise([0, *ends, len(sizes)]))
 
 

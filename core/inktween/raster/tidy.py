@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from inktween.arrays import Floats, Ints
+from inktween.arrays import Floats
 from inktween.lifetimes import Runs
 from inktween.motion import Motion
 from inktween.raster.along import neighbours
-from inktween.raster.pixels import BODY, components, look_up
+from inktween.raster.pixels import BODY, components
 from inktween.raster.ribbon import Deposit, Ribbon
 
 LAPSE = 6  # Line widths. A shorter gap in one of the nearer key's lines is drawn over.
@@ -31,29 +31,20 @@ def line_weights(motion: Motion, side: int, t: float, width: float) -> Floats:
     return np.where(shown > 0.5, 0.5 + shown / 2, 0)
 
 
-def piece_areas(ribbon: Ribbon) -> Ints:
-    """(P,) the area of the connected piece of a key's ink that each point is in or beside."""
-    body = ribbon.ink > BODY
-    count, labels = components(body)
-    areas = np.bincount(labels[body], minlength=count)
-    return neighbours(ribbon.lines, areas[look_up(labels, ribbon.lines.points)], 1).max(axis=0)
-
-
 def without_crumbs(
     deposits: Sequence[Deposit],
     weights: Sequence[Floats],
-    key_areas: Sequence[Ints],
+    ribbons: Sequence[Ribbon],
     motion: Motion,
-    shape: tuple[int, ...],
     width: float,
 ) -> list[Deposit]:
     """Both keys' ink, less the small pieces that cuts have parted from larger ones."""
-    body = np.zeros(shape, bool)
+    body = np.zeros(ribbons[0].ink.shape, bool)
     for deposit in deposits:
         body.put(deposit.pixels[deposit.ink > BODY], True)
     count, labels = components(body)
     areas = np.bincount(labels.take(np.flatnonzero(body)), minlength=count)
-    small = areas < CRUMB * max(shape) * width
+    small = areas < CRUMB * max(body.shape) * width
     small[0] = False
     if not small.any():
         return list(deposits)
@@ -65,7 +56,8 @@ def without_crumbs(
         np.maximum.at(beside, carriers, own)
         own = np.where(own > 0, own, neighbours(tracks.lines, beside, 1).max(axis=0)[carriers])
         at_cut = ~tracks.shared | (neighbours(tracks.lines, weights[side], 2).min(axis=0) == 0)
-        cut[own[at_cut[carriers]]] = whole[own[key_areas[side][carriers] < 3 * areas[own]]] = True
+        cut[own[at_cut[carriers]]] = True
+        whole[own[ribbons[side].areas[carriers] < 3 * areas[own]]] = True
         pieces.append(own)
     crumbs = cut & ~whole & small
     return [deposit.chosen(~crumbs[own]) for deposit, own in zip(deposits, pieces, strict=True)]

@@ -8,13 +8,13 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from inktween.arrays import Floats, Ints, Mask
+from inktween.arrays import Floats, Mask
 from inktween.lines import Lines, read_at
 from inktween.motion import KNOTS, Motion, Tracks
 from inktween.raster.along import neighbours, relaxed
 from inktween.raster.placement import Boxes, reaching
 from inktween.raster.ribbon import Deposit, Ribbon
-from inktween.raster.tidy import line_weights, piece_areas, without_crumbs
+from inktween.raster.tidy import line_weights, without_crumbs
 
 GROWTH = 4.0  # A greater ratio of widths is a mismatch, not a change of weight.
 STEADY = 14  # Points either way, over which a change of weight or colour is evened out.
@@ -62,10 +62,6 @@ class MovingInk:
         widths = np.concatenate([ribbon.widths[ribbon.reach > 0] for ribbon in self.ribbons])
         return float(np.median(widths)) if len(widths) else 1.0
 
-    @cached_property
-    def _piece_areas(self) -> list[Ints]:
-        return [piece_areas(ribbon) for ribbon in self.ribbons]
-
     def shown(self, t: float, nearer: Deposit | None = None) -> list[Deposit]:
         """The ink that each key gives to the frame at `t`. Most is in the `nearer`, if given."""
         weights = [line_weights(self.motion, side, t, self.width) for side in (0, 1)]
@@ -77,8 +73,7 @@ class MovingInk:
                 deposits.append(Deposit.joined([kept, self._laid(side, t, own, ~plain)]))
             else:
                 deposits.append(self._laid(side, t, own))
-        areas = self._piece_areas
-        return without_crumbs(deposits, weights, areas, self.motion, self.shape, self.width)
+        return without_crumbs(deposits, weights, self.ribbons, self.motion, self.width)
 
     def aligned(self, t: float, frame: Floats | None = None) -> Aligned:
         """Both keys at time `t`, with the frame that they give, or with another."""
@@ -100,7 +95,7 @@ class MovingInk:
         return self.ribbons[side].laid(self.paths[side].at(t), spread, only)
 
     def _spread(self, side: int, t: float) -> Floats:
-        return 1 + elapsed(side, t) * (self.growth[side] - 1)
+        return (self.growth[side] - 1.0) * elapsed(side, t) + 1.0
 
 
 def _growth(ribbon: Ribbon, changes: Floats) -> Floats:
