@@ -35,7 +35,7 @@ def test_layers_that_share_the_gpu_agree_with_the_cpu():
 @pytest.mark.parametrize("model", ["refine", "sain"])
 def test_frames_agree_with_the_cpu(model):
     on_gpu, on_cpu = (
-        inktween.inbetween(*keys(1, 720), TIMES[1:-1], model=model, device=device)
+        inktween.inbetween(*keys(4, 720), TIMES[1:-1], model=model, device=device)
         for device in ("cuda", "cpu")
     )
     assert runtime.load(model, "cuda").device == "cuda"

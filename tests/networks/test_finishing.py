@@ -11,7 +11,7 @@ from inktween.lines import Lines
 from inktween.metrics import line_scores
 from inktween.motion import KNOTS, Tracks
 from inktween.networks import finishing, runtime
-from inktween.networks.cells import areas
+from inktween.networks.cells import FEWEST, areas, in_patches
 from inktween.networks.finishing import finish
 from inktween.networks.guidance import KINDS, Guide, window
 from inktween.networks.refining import refine_motion
@@ -23,6 +23,7 @@ from inktween.sketch import rasterize
 
 REFINE = Options(model="refine")
 both_models = pytest.mark.parametrize("model", ["refine", "sain"])
+BUSY = [(4, 360), (8, 720), (9, 720)]  # The seeds and sizes of gaps that the UNet has work in.
 
 
 @cache
@@ -30,8 +31,8 @@ def gap(seed=0, size=360):
     return ImageGap(*keys(seed, size), None, Options(model="none"))
 
 
-def finished(model, times, seed=0):
-    study = gap(seed).lines.study
+def finished(model, times, case=BUSY[0]):
+    study = gap(*case).lines.study
     aligned = [study.aligned(t) for t in times]
     frames = finish(aligned, times, study.motion, Options(model=model))
     return [own.frame for own in aligned], frames
@@ -49,9 +50,11 @@ def greyness(ink):
 
 
 @both_models
-@pytest.mark.parametrize("seed", range(3))
-def test_frames_stay_whole_and_crisp_at_the_keys_weight(model, seed):
-    for before, after in zip(*finished(model, [0.25, 0.5], seed), strict=True):
+@pytest.mark.parametrize("case", BUSY)
+def test_frames_stay_whole_and_crisp_at_the_keys_weight(model, case):
+    plain, frames = finished(model, [0.25, 0.5], case)
+    assert not np.array_equal(plain, frames)
+    for before, after in zip(plain, frames, strict=True):
         scores = line_scores(after, before)
         assert scores["error"] < 0.5 and scores["ink"] < 0.05 and scores["pieces"] <= 0
         assert greyness(after) < 1.1 * greyness(before)
@@ -76,10 +79,17 @@ def test_the_unet_leaves_the_nearer_keys_whole_lines_alone_where_sain_redraws_th
         assert np.array_equal(frame, whole.frame) == kept
 
 
+def test_only_patches_of_enough_cells_are_kept():
+    broad, small = np.zeros((2, 12, 20), bool)
+    broad[1, : 2 * FEWEST : 2] = small[8, : FEWEST - 1] = small[11, 19] = True
+    assert np.array_equal(in_patches(broad | small), broad)
+    assert not in_patches(small & broad).any()
+
+
 @both_models
-@pytest.mark.parametrize("seed", range(3))
-def test_guidance_is_whole_in_the_areas_that_a_network_sees(model, seed):
-    study = gap(seed).lines.study
+@pytest.mark.parametrize("case", BUSY)
+def test_guidance_is_whole_in_the_areas_that_a_network_sees(model, case):
+    study = gap(*case).lines.study
     aligned = study.aligned(0.5)
     guide = Guide((aligned.ink0, aligned.ink1), study.motion)
     part, whole = (guide.at(aligned, 0.5, model, everywhere) for everywhere in (False, True))

@@ -96,17 +96,17 @@ def _layers(
     covered = _covered(tone * ~band, paper)
     index = np.flatnonzero(band)
     channels = marks.shape[2]
-    pixels = marks.reshape(-1, channels)[index]
+    pixels = marks.reshape(-1, channels).take(index, axis=0)
 
     flats, under = None, np.zeros_like(pixels)
     if covered.any():
         flats = marks
         flats[~covered] = 0
-        under = flats.reshape(-1, channels)[nearest(~band).flat[index]]
-    own, below = tone.flat[index], tone_of(under)
+        under = flats.reshape(-1, channels)[nearest(~band).take(index)]
+    own, below = tone.take(index), tone_of(under)
     pale = own <= below + paper.floor * (below > 0)  # No darker than the flats, so no line.
-    under[pale] = pixels[pale]
-    peak = resized(peaks, tone.shape).flat[index]
+    np.copyto(under, pixels, where=pale[:, None])
+    peak = resized(peaks, tone.shape).take(index)
     cover = np.clip((own - below) / np.maximum(peak - below, paper.floor), 0, 1)
     cover[pale | (own < paper.grain * 1.5)] = 0
     if pen.aliased:
@@ -116,7 +116,7 @@ def _layers(
     sheet = window.of(paper.sheet(image.shape))
     behind = sheet[np.divmod(index, tone.shape[1])] + under
     ink, colors = np.zeros_like(tone), np.zeros(marks.shape, np.float32)
-    ink.flat[index] = cover
+    ink.put(index, cover)
     colors.reshape(-1, channels)[index] = (pixels - under + cover[:, None] * behind) * (
         cover[:, None] > 0
     )

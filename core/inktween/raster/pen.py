@@ -65,13 +65,13 @@ def _ridges(tone: Floats, radius: float) -> Floats:
             cores = np.minimum(dilated(cores, narrow), necks)
         radius = narrow
     # The extra pixels take in the soft rims and blunt corners of those areas.
-    areas = dilated(cores, 1.15 * radius + 1)
+    areas = dilated(cores, 1.15 * radius + 1) if cores.any() else cores
     return cv2.subtract(levels, areas) * np.float32(1 / 255)
 
 
 def contrast_of(tone: Floats) -> float:
     """The tone of the strong marks."""
-    strong = tone[tone > 0.25 * tone.max()]
+    strong = tone.take(np.flatnonzero(tone > 0.25 * tone.max()))
     rank = int(0.8 * len(strong))
     return float(np.partition(strong, rank)[rank]) if len(strong) else 1.0
 
@@ -98,8 +98,10 @@ def line_mask(tone: Floats, pen: Pen, floor: float) -> tuple[Mask, Floats]:
         return np.count_nonzero(real), mask
 
     # Narrow bodies keep close lines apart, but would break grainy pencil into dashes.
-    (count, narrow), (fewer, wide) = map(bodies, BODY_SHARES)
-    mask = narrow if count < 1.5 * fewer + 4 else wide
+    count, mask = bodies(BODY_SHARES[0])
+    if count > 5:
+        fewer, wide = bodies(BODY_SHARES[1])
+        mask = mask if count < 1.5 * fewer + 4 else wide
     # The tooth of the paper leaves pinholes, which lie wholly beside the lines.
     beside = np.flatnonzero(dilated(mask, pen.fringe) & ~mask)
     labels = components(~mask, 4)[1].take(beside)

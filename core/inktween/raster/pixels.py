@@ -26,7 +26,7 @@ def sample(image: Array, points: Array, method: int = cv2.INTER_LINEAR) -> Array
 
 def look_up(image: Array, points: Floats) -> Array:
     """The values of the pixels nearest to (N, 2) points."""
-    x, y = np.clip(np.rint(points), 0, np.array(image.shape[1::-1]) - 1).astype(np.intp).T
+    x, y = (np.rint(points[:, i]).clip(0, image.shape[1 - i] - 1).astype(np.intp) for i in (0, 1))
     return image[y, x]
 
 

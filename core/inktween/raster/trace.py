@@ -10,7 +10,7 @@ import numpy as np
 
 from inktween import limits
 from inktween.arrays import Array, Floats, Ints, Mask
-from inktween.lines import Lines, offsets_of
+from inktween.lines import Lines, as_complex, as_points, offsets_of
 from inktween.raster.along import is_inner, neighbours, relaxed
 from inktween.raster.junctions import long_lines
 from inktween.raster.paper import tone_of
@@ -105,15 +105,14 @@ def simplified(lines: Lines, widths: Floats) -> tuple[Lines, Mask]:
 
 def _to_ridge(lines: Lines, strength: Array, spans: Floats) -> Floats:
     """(P, 2) the sideways step from each point to the centre of the ink across it."""
-    normals = lines.directions(2)[:, ::-1] * (-1, 1)
-    across = np.multiply.outer(_ACROSS, spans)
-    profile = sample(strength, lines.points + across[..., None] * normals)
+    normals, across = 1j * lines.headings(2), np.multiply.outer(_ACROSS, spans)
+    profile = sample(strength, as_points(as_complex(lines.points) + across * normals))
     # The profile may only fall from the middle outward, so a line nearby does not attract this.
     middle = len(_ACROSS) // 2
     for half in (profile[middle + 2 :], profile[middle - 2 :: -1]):
         _falling(half)
     offsets = (profile * across).sum(axis=0) / (profile.sum(axis=0) + 1e-6)
-    return normals * np.clip(offsets, -1, 1)[:, None]
+    return as_points(normals * offsets.clip(-1, 1))
 
 
 def _falling(profile: Array) -> Array:

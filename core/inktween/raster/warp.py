@@ -13,7 +13,7 @@ from inktween.lines import Lines, read_at
 from inktween.motion import KNOTS, Motion, Tracks
 from inktween.raster.along import neighbours, relaxed
 from inktween.raster.placement import Boxes, reaching
-from inktween.raster.ribbon import Deposit, Ribbon
+from inktween.raster.ribbon import NO_INK, Deposit, Ribbon
 from inktween.raster.tidy import line_weights, without_crumbs
 
 GROWTH = 4.0  # A greater ratio of widths is a mismatch, not a change of weight.
@@ -84,6 +84,8 @@ class MovingInk:
         return Aligned(self.ribbons[0].ink, self.ribbons[1].ink, nearer, farther, shown, frame)
 
     def _laid_in(self, side: int, t: float, boxes: Boxes | None) -> Deposit:
+        if boxes == []:
+            return NO_INK
         lines, spread = self.paths[side].lines_at(t), self._spread(side, t)
         reach = self.ribbons[side].reach * np.maximum(spread, 1) + lines.steps
         return self.ribbons[side].laid(lines.points, spread, reaching(lines.points, reach, boxes))
