@@ -133,7 +133,10 @@ class LineGraph:
         if not 0 < len(places) <= MOST_ROUTED:
             return direct
         gap, near = Tree(points).several(points, 8)
-        row, column = np.nonzero(gap < 12)
+        owners, travelled = self.lines.owners, self.lines.travelled
+        by_line = np.abs(travelled[near] - travelled[:, None])
+        by_line[owners[near] != owners[:, None]] = np.inf
+        row, column = np.nonzero((gap < 12) & (3 * gap < by_line))  # the hops that are short cuts
         along = sparse.csr_matrix((1 / self.stiffness, self.edges.T), (count, count))
         along = along.maximum(along.T)
         hops = sparse.csr_matrix((3 * gap[row, column], (row, near[row, column])), along.shape)

@@ -103,10 +103,11 @@ class Tracks:
 
     def at(self, t: float) -> Floats:
         """(P, 2) positions at time `t`."""
-        return self.lines.points + mixed(knot_weights(t), self._shifts)
+        return self.lines.points + mixed(knot_weights(t), self.shifts)
 
     @cached_property
-    def _shifts(self) -> Floats:
+    def shifts(self) -> Floats:
+        """(K, P, 2) from the points' own key to each knot."""
         return self.knots - self.lines.points
 
     def presence(self, elapsed: float) -> Floats:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import spsolve
 
 from inktween.arrays import Array, Floats, Ints
 from inktween.fields import fit_shares, stencil
@@ -20,6 +21,7 @@ from inktween.sketch import one_per_cell
 LEAST_REACH, MOST_REACH = 25.0, 160.0  # How much line a correction moves, growing with its size.
 BESIDE = 12.0  # The nearest bit of line does not tell how paper moves that is farther from it.
 OVERSHOOT = 1.5  # No line is moved farther than this many times what any pin asks.
+SPARSE = 0.1  # Where a pin feels more than this share of all, a dense solver is quicker.
 
 
 def arc_through(start: Floats, middle: Floats, end: Floats) -> Floats:
@@ -60,6 +62,15 @@ def _feeling(points: Floats, places: Floats) -> sparse.csr_matrix:
     return beside + matrix(far, nodes, remoteness[far, None] * wide)
 
 
+def _damped_solution(system: sparse.csr_matrix, wanted: Array) -> Array:
+    """The least-squares solution of a square system, kept small where that is nearly singular."""
+    damping = 2e-3 * sparse.identity(len(wanted))
+    if system.nnz < SPARSE * len(wanted) ** 2:
+        return spsolve(system.conj().T @ system + damping, system.conj().T @ wanted)
+    full = system.toarray()
+    return np.linalg.solve(full.conj().T @ full + damping.toarray(), full.conj().T @ wanted)
+
+
 class _Grip:
     """How N places hold one key's lines."""
 
@@ -75,7 +86,7 @@ class _Grip:
 
     def guess(self, tracks: Tracks) -> Floats:
         """(K, N, 2) the paths that the key's tracks give to the places."""
-        return self._places + self._felt(tracks.knots - tracks.lines.points)
+        return self._places + self._felt(tracks.shifts)
 
     def _influence(self, points: Floats, misses: Floats) -> Floats:
         """(P, N) in 0..1: how much of each place's correction a line point takes."""
@@ -100,9 +111,7 @@ class _Grip:
         misses = paths - self.guess(tracks)
         influence = sparse.csr_matrix(self._influence(tracks.lines.points, misses))
         # How much of each pin's influence arrives at every pin: solving for that makes all exact.
-        felt = (self._feeling @ influence).toarray()
-        normal = felt.conj().T @ felt + 2e-3 * np.eye(len(felt))
-        amounts = np.linalg.solve(normal, felt.conj().T @ as_complex(misses).T)
+        amounts = _damped_solution(self._feeling @ influence, as_complex(misses).T)
         # Pins that contradict each other must not fling the lines beside them.
         moves = as_points((influence @ amounts).T)
         most = OVERSHOOT * lengths(misses).max(axis=1)[:, None] + 1e-9

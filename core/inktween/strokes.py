@@ -16,13 +16,14 @@ from inktween.errors import InktweenError
 from inktween.fields import carry
 from inktween.fills import keep_fills_whole, lies_under_lines
 from inktween.keys import Key
-from inktween.lines import PAGE, Lines, bounds_of, lengths
+from inktween.lines import PAGE, Lines, bounds_of
 from inktween.motion import Matches, Motion
 from inktween.options import Options
 from inktween.paths import smoothed
 from inktween.pins import NO_PINS, Pins
 from inktween.pipeline import estimate_motion, follow_motion
 from inktween.plane import Plane
+from inktween.search import Tree
 from inktween.threads import in_parallel
 
 
@@ -86,7 +87,7 @@ def _deal(pins: Pins, groups: Sequence[_Group]) -> list[Pins]:
     distances = np.array(
         [
             sum(
-                lengths(lines.subdivided(3)[0].points[:, None] - pins.ends[:, side]).min(axis=0)
+                Tree(lines.subdivided(3)[0].points).nearest(pins.ends[:, side])[0]
                 for side, lines in enumerate(group.lines)
             )
             for group in groups

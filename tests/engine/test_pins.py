@@ -56,6 +56,18 @@ def test_hundreds_of_imported_pins_do_no_harm(seed, model):
     assert distance(frame(filled, 0.5), character(seed, 0.5)) < 1.2
 
 
+@pytest.mark.parametrize("loops", [1, 30])  # Among many, a pin feels few of the others.
+def test_a_pin_on_every_fifth_point_is_met(seed, loops):
+    radii = np.random.default_rng(seed).uniform(40, 70, loops)
+    lines = Lines.of([ellipse((200 * n, 400), radius) for n, radius in enumerate(radii)])
+    tracks = (Tracks.still(lines),) * 2
+    starts = tracks[0].lines.points[::5]
+    stops = starts + 3 * np.sin(starts[:, ::-1] / 30)
+    pinning = Pinning([LineGraph.of(tracks[0].lines)] * 2, Pins.of(np.stack([starts, stops], 1)))
+    arrived = pinning.obey(tracks)[0].knots[-1, ::5]
+    assert np.linalg.norm(arrived - stops, axis=1).max() < 0.5
+
+
 def test_pins_on_bare_paper_do_not_fling_the_lines_away(seed):
     first, last = poses(seed)
     plain, rng = gap(first, last), np.random.default_rng(seed)

@@ -113,7 +113,7 @@ def _calm(tracks: Tracks, ribbon: Ribbon) -> Tracks:
     lines, step = tracks.lines, np.mean(tracks.lines.masses) if len(ribbon.widths) else 1
     rounds = np.minimum(0.7 * (np.maximum(ribbon.widths, 2 * ribbon.reach - 4) / step) ** 2, 60)
     most = int(np.ceil(rounds.max(initial=1)))
-    shifts = Lines(np.hstack(list(tracks.knots - lines.points), dtype=np.float32), lines.offsets)
+    shifts = Lines(np.hstack(list(tracks.shifts), dtype=np.float32), lines.offsets)
     calm = np.stack(np.hsplit(relaxed(shifts, most, rounds / most).points, len(KNOTS)))
     return replace(tracks, knots=lines.points + calm)
 
