@@ -86,7 +86,7 @@ class Landing:
             yield
         self._spare_slots = sorted(spare)
 
-    def apply(self) -> Iterator[None]:
+    def apply(self) -> Pending[None]:
         """A large change pauses between spans. Pictures never do, as they trade their slots."""
         going = self._old - self._reused
         for timeline in self._shot.timelines:
@@ -99,6 +99,8 @@ class Landing:
             going -= old
             if pausing:
                 yield
+        if pausing:
+            yield WAITING  # Blender's undo step, which follows, is long enough by itself.
         obj = self._shot.subject.object
         self._stage.hand_over(self._materials.values())
         fill_slots(obj, self._materials, self._spare_slots)

@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from ..shots.gaps import Shot
     from ..shots.planning import State
 
-SETTLE = 0.25  # Seconds without a change before the gaps are surveyed again.
 SLICE = 0.008
 
 _surveyed: tuple[int, ...] | None = None
@@ -88,8 +87,8 @@ def _surveying(context: Context) -> Iterator[None]:
 
 def _tick() -> float | None:
     global _survey, _surveyed
-    if watch.progress or artist_is_busy() or time.monotonic() < watch.changed_at + SETTLE:
-        return SETTLE / 2
+    if artist_is_busy() or not watch.is_settled():
+        return watch.SETTLE / 2
     if _surveyed != watch.state_of(bpy.context):
         _surveyed, _survey = watch.state_of(bpy.context), _surveying(bpy.context)
     deadline = time.perf_counter() + SLICE

@@ -82,6 +82,7 @@ class Section(Sidebar):
 
 class INKTWEEN_PT_main(Sidebar, Panel):
     bl_label = "Inktween"
+    problem = ""  # as last found: finding it reads the whole gap, which would slow every edit
 
     def fill(self, layout: UILayout, context: Context) -> None:
         if active_pencil(context) is None:
@@ -106,12 +107,13 @@ class INKTWEEN_PT_main(Sidebar, Panel):
         self._state(layout, context)
 
     def _state(self, layout: UILayout, context: Context) -> None:
-        gap = _gap(context)
-        if problem := _problem(context):
-            _note(layout, context, problem, "ERROR")
+        if watch.is_settled():
+            type(self).problem = _problem(context)
+        if self.problem:
+            _note(layout, context, self.problem, "ERROR")
         stale = [row for row in context.window_manager.inktween_rows if row.outdated]
         if stale:
-            here = gap and any((row.first, row.last) == (gap.first, gap.last) for row in stale)
+            here = stale[0].first <= context.scene.frame_current <= stale[0].last
             which = "This gap" if here and len(stale) == 1 else counted(len(stale), "gap")
             box = layout.box()
             box.label(text=f"{which} {'is' if len(stale) == 1 else 'are'} out of date", icon="INFO")

@@ -15,11 +15,13 @@ from .base import active_pencil, start_timer, stop_timer
 if TYPE_CHECKING:
     from ..shots.gaps import Gap, Shot
 
+SETTLE = 0.25  # Seconds without a change, after which the gaps are worth reading again.
+
 progress: tuple[int, int] | None = None  # gaps done and in all, during a run
 breakdown_factor: float | None = None  # while one is being chosen
 version = 0  # counts changes to the file
-changed_at = 0.0
 
+_changed_at = 0.0
 _working = False
 _view: tuple[tuple[int, ...], "Shot"] | None = None
 
@@ -32,8 +34,12 @@ def progress_text() -> str:
 
 
 def changed() -> None:
-    global version, changed_at
-    version, changed_at = version + 1, time.monotonic()
+    global version, _changed_at
+    version, _changed_at = version + 1, time.monotonic()
+
+
+def is_settled() -> bool:
+    return progress is None and time.monotonic() > _changed_at + SETTLE
 
 
 @bpy.app.handlers.persistent
