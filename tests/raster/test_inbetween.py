@@ -2,6 +2,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import cv2
 import inktween
 import numpy as np
 import pytest
@@ -98,6 +99,16 @@ def test_a_drawing_leaves_gradually_before_a_blank_key():
     frames = inktween.inbetween(KEYS[0], np.full_like(KEYS[0], 255), [0.1, 0.4, 0.6, 0.95])
     amounts = [cover_of(frame).sum() / cover_of(KEYS[0]).sum() for frame in frames]
     assert amounts[0] > 0.9 > amounts[1] > amounts[2] > 0.1 > amounts[3]
+
+
+@pytest.mark.parametrize("model", ["none", "refine", "sain"])
+def test_a_painted_shape_and_a_bare_line_are_drawn_beside_a_blank_key(model):
+    blank = np.full((360, 360), 255, np.uint8)
+    key = cv2.circle(blank.copy(), (120, 120), 60, 160, cv2.FILLED)
+    cv2.circle(key, (120, 120), 60, 0, 2, cv2.LINE_AA)
+    cv2.line(key, (40, 300), (320, 280), 0, 2, cv2.LINE_AA)
+    frame = between(key, blank, 0.1, model=model)
+    assert abs(int(frame[120, 120]) - 160) < 20 and frame[290, 180] < 100
 
 
 @pytest.mark.parametrize("model", ["refine", "sain"])

@@ -128,7 +128,8 @@ class Guide:
     def _trace(self, near: int, t: float) -> Floats:
         """A dot for each point that both keys have, between where each of them puts it."""
         own, other = self.motion.tracks[near], self.motion.tracks[1 - near]
-        dots = own.at(t)[own.shared]
-        dots += elapsed(near, t) * (read_at(other.at(t), own.partners[own.shared]) - dots)
+        shared = own.shared & bool(len(other.places))  # Outlines count even beside a blank key.
+        dots = own.at(t)[shared]
+        dots += elapsed(near, t) * (read_at(other.at(t), own.partners[shared]) - dots)
         height, width = self.keys[0].shape
         return rasterize(Lines(dots, np.arange(len(dots) + 1)), (height, width))
