@@ -11,7 +11,7 @@ from inktween.lines import Lines
 from inktween.metrics import line_scores
 from inktween.motion import KNOTS, Tracks
 from inktween.networks import finishing, runtime
-from inktween.networks.cells import FEWEST, areas, in_patches
+from inktween.networks.cells import areas
 from inktween.networks.finishing import finish
 from inktween.networks.guidance import KINDS, Guide, window
 from inktween.networks.refining import refine_motion
@@ -77,13 +77,6 @@ def test_the_unet_leaves_the_nearer_keys_whole_lines_alone_where_sain_redraws_th
     for model, kept in (("refine", True), ("sain", False)):
         (frame,) = finish([whole], [0.4], study.motion, Options(model=model))
         assert np.array_equal(frame, whole.frame) == kept
-
-
-def test_only_patches_of_enough_cells_are_kept():
-    broad, small = np.zeros((2, 12, 20), bool)
-    broad[1, : 2 * FEWEST : 2] = small[8, : FEWEST - 1] = small[11, 19] = True
-    assert np.array_equal(in_patches(broad | small), broad)
-    assert not in_patches(small & broad).any()
 
 
 @both_models

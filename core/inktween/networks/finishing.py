@@ -1,7 +1,7 @@
 """Finishes raster frames with the refine network's UNet, or redraws them with SAIN.
 
 Where the two keys' lines agree, as held and sliding ones do, the frame is left as it is. The
-UNet also leaves it wherever it has only the nearer key's lines: it has little to mend there.
+UNet also leaves it wherever it is just the nearer key's lines, whole: it has little to mend there.
 """
 
 from __future__ import annotations
