@@ -136,10 +136,11 @@ class LineGraph:
         owners, travelled = self.lines.owners, self.lines.travelled
         by_line = np.abs(travelled[near] - travelled[:, None])
         by_line[owners[near] != owners[:, None]] = np.inf
-        row, column = np.nonzero((gap < 12) & (3 * gap < by_line))  # the hops that are short cuts
+        by_hop = 3 * gap
+        row, column = np.nonzero((gap < 12) & (by_hop < by_line))
         along = sparse.csr_matrix((1 / self.stiffness, self.edges.T), (count, count))
         along = along.maximum(along.T)
-        hops = sparse.csr_matrix((3 * gap[row, column], (row, near[row, column])), along.shape)
+        hops = sparse.csr_matrix((by_hop[row, column], (row, near[row, column])), along.shape)
         network = along + hops - hops.multiply(along.astype(bool))
         # Extra nodes stand for the places. They reach the lines around them cheaply, others dearly.
         nowhere = sparse.csr_matrix((count, len(places)))

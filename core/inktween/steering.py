@@ -64,11 +64,13 @@ def _feeling(points: Floats, places: Floats) -> sparse.csr_matrix:
 
 def _damped_solution(system: sparse.csr_matrix, wanted: Array) -> Array:
     """The least-squares solution of a square system, kept small where that is nearly singular."""
-    damping = 2e-3 * sparse.identity(len(wanted))
-    if system.nnz < SPARSE * len(wanted) ** 2:
-        return spsolve(system.conj().T @ system + damping, system.conj().T @ wanted)
-    full = system.toarray()
-    return np.linalg.solve(full.conj().T @ full + damping.toarray(), full.conj().T @ wanted)
+    count = len(wanted)
+    if system.nnz < SPARSE * count**2:
+        solve, identity = spsolve, sparse.identity(count)
+    else:
+        solve, identity, system = np.linalg.solve, np.eye(count), system.toarray()
+    adjoint = system.conj().T
+    return solve(adjoint @ system + 2e-3 * identity, adjoint @ wanted)
 
 
 class _Grip:

@@ -105,23 +105,24 @@ class Guide:
         near, shape = int(t > 0.5), aligned.frame.shape
         nearer = aligned.nearer.image(shape)
 
-        def around(cells: Mask | None) -> Boxes | None:
-            if everywhere or cells is None:
-                return None
-            return [box for box, _ in areas(cells, model)]
+        def around(cells: Mask) -> Boxes | None:
+            return None if everywhere else [box for box, _ in areas(cells, model)]
 
-        # The UNet has little to mend where a frame is the nearer key's lines, whole.
-        open_ = departed(aligned.frame, nearer) if model == "refine" else None
-        farther = aligned.farther(around(open_))
-        planes = [aligned.frame, nearer, farther.image(shape)]
-        cells = disputed(*planes[1:]) & (True if open_ is None else open_) | everywhere
-        if model == "sain":
-            planes.append(self._trace(near, t))
+        if model == "refine":
+            # The UNet has little to mend where a frame is the nearer key's lines, whole.
+            cells = departed(aligned.frame, nearer)
+            farther = aligned.farther(around(cells))
+            planes = [aligned.frame, nearer, farther.image(shape)]
+            cells &= disputed(*planes[1:])
+        else:
+            farther = aligned.farther(None)
+            planes = [aligned.frame, nearer, farther.image(shape), self._trace(near, t)]
+            cells = disputed(*planes[1:3])
             tracks, boxes = self.motion.tracks, around(cells)
             for side in (near, 1 - near):
                 planes.append(carried(self.regions[side], tracks[side], t, shape, boxes))
-        keys = self.keys[near], self.keys[1 - near]
-        return Guidance(planes, cells, elapsed(near, t), keys, (aligned.nearer, farther))
+        keys, warped = (self.keys[near], self.keys[1 - near]), (aligned.nearer, farther)
+        return Guidance(planes, cells | everywhere, elapsed(near, t), keys, warped)
 
     def _trace(self, near: int, t: float) -> Floats:
         """A dot for each point that both keys have, between where each of them puts it."""
