@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import bpy
 from inktween.errors import InktweenError
+from inktween.worker import WAITING, Pending
 
 PencilType = bpy.types.GreasePencil if bpy.app.version >= (5, 0) else bpy.types.GreasePencilv3
 
@@ -38,7 +39,7 @@ def temp_data() -> Iterator[bpy.types.BlendData]:
         yield data
 
 
-def check_frames_can_be_removed(pencil: bpy.types.ID, going: Collection[Place]) -> Iterator[None]:
+def check_frames_can_be_removed(pencil: bpy.types.ID, going: Collection[Place]) -> Pending[None]:
     """Removing any frame makes every end of a hold show some other drawing. It takes steps."""
     if not (going and HOLDS_CAN_END):
         return
@@ -46,7 +47,7 @@ def check_frames_can_be_removed(pencil: bpy.types.ID, going: Collection[Place]) 
     end = next((place for place, drawn in frames.items() if not drawn), None)
     after_keys = [b for a, b in pairwise(frames) if b in going and a not in going]
     while after_keys and not end:
-        yield
+        yield WAITING  # Copying a long shot takes a whole slice.
         end, after_keys = _hidden_end(pencil, after_keys[:TRIED]), after_keys[TRIED:]
     if end:
         raise InktweenError(

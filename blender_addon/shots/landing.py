@@ -36,6 +36,7 @@ class Landing:
         self._reused: set[Place] = set()  # old frames that only get a new drawing
         self._materials: dict[int, bpy.types.Material] = {}  # by slot
         self._spare_slots: list[int] = []
+        self.is_large = False
         self.removed = 0  # frames, so far
 
     def add(self, old: Mapping[Timeline, Sequence[int]], new: Sequence[NewFrame]) -> None:
@@ -92,15 +93,12 @@ class Landing:
         for timeline in self._shot.timelines:
             for number in timeline.reweighted if not (timeline.locked or timeline.hidden) else ():
                 marks.disown(timeline.source(number))  # The panel cannot read weights.
-        pausing = len(going) + len(self._new) > AT_ONCE
-        pausing &= not (self._materials or self._spare_slots)
+        self.is_large = len(going) + len(self._new) > AT_ONCE
         for old, new in self._spans:
             self._replace(going & old, self._new[new])
             going -= old
-            if pausing:
+            if self.is_large and not (self._materials or self._spare_slots):
                 yield
-        if pausing:
-            yield WAITING  # Blender's undo step, which follows, is long enough by itself.
         obj = self._shot.subject.object
         self._stage.hand_over(self._materials.values())
         fill_slots(obj, self._materials, self._spare_slots)

@@ -140,6 +140,10 @@ class Run:
         return bool(self._applied)
 
     @property
+    def is_large(self) -> bool:
+        return any(landing.is_large for landing in self._applied)
+
+    @property
     def removed(self) -> int:
         return sum(landing.removed for landing in self._applied)
 

@@ -45,6 +45,11 @@ class Overriding(PencilOperator):
 Overriding.__annotations__.update(setting_properties(**CALLERS_ONLY))
 
 
+def _until_artist_rests() -> Pending[None]:
+    while artist_is_busy():
+        yield WAITING
+
+
 class Running(Stepped, Overriding):
     """Carries out a plan. In a window, the artist can go on working until its last instant."""
 
@@ -73,6 +78,9 @@ class Running(Stepped, Overriding):
             watch.changed()
             redraw_sidebars()
         redraw("VIEW_3D", "DOPESHEET_EDITOR")
+        if self.between_events and run.is_large:
+            yield WAITING  # Blender's undo step, which follows, is long enough without the redraw.
+            yield from _until_artist_rests()
         return self.conclude(run)
 
     def _computing(self, run: "Run") -> Pending[None]:
@@ -85,8 +93,7 @@ class Running(Stepped, Overriding):
     def _landing(self, run: "Run") -> Pending[None]:
         """Prepares and lands, and starts over whenever the file changes meanwhile."""
         while True:
-            while artist_is_busy():
-                yield WAITING
+            yield from _until_artist_rests()
             version = watch.version
             # Landing gets a slice of its own, as Blender's undo step and redraw follow at once.
             for step in chain(run.prepare(disturbed=True), [WAITING], run.land()):
