@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from inktween.arrays import Floats, Mask
-from inktween.lines import flanking, lengths
 
 TOLERANCE = 0.3  # pixels
 
@@ -16,18 +15,25 @@ def needed_points(shapes: Floats, kept: Mask, budget: int) -> Mask:
     `shapes` (K, P, D) holds the lines in several poses. Every line's ends are already kept.
     """
     kept, open_ = kept.copy(), np.flatnonzero(~kept)
-    while budget > 0:
-        behind, ahead = flanking(kept)
-        start = shapes.take(behind[open_], axis=1)
-        chords, arms = (shapes.take(rows, axis=1) - start for rows in (ahead[open_], open_))
-        share = np.einsum("kpd,kpd->kp", arms, chords) / (lengths(chords) ** 2 + 1e-12)
-        errors = lengths(arms - share.clip(0, 1)[..., None] * chords).max(axis=0)
-        worst_first = open_[np.argsort(-errors)[: np.count_nonzero(errors > TOLERANCE)]]
-        one_a_span = np.sort(np.unique(behind[worst_first], return_index=True)[1])
-        if not len(one_a_span):
-            break
-        added = worst_first[one_a_span[: max(budget // 2, 1)]]
+    axes = np.ascontiguousarray(np.moveaxis(shapes, 2, 0))
+    while budget > 0 and len(open_):
+        # A span is a run of open points, between two that are kept.
+        firsts = np.flatnonzero(kept.take(open_ - 1))
+        counts = np.append(firsts[1:], len(open_)) - firsts
+        start = axes.take(open_[firsts] - 1, axis=2)
+        chords = axes.take(open_[firsts] + counts, axis=2) - start
+        sizes = (np.square(chords).sum(axis=0) + 1e-12).repeat(counts, axis=1)
+        arms = axes.take(open_, axis=2) - start.repeat(counts, axis=2)
+        chords = chords.repeat(counts, axis=2)
+        arms -= ((arms * chords).sum(axis=0) / sizes).clip(0, 1) * chords
+        errors = np.square(arms).sum(axis=0).max(axis=0)
+        worst = np.maximum.reduceat(errors, firsts)
+        bent = worst > TOLERANCE**2
+        peaks = np.flatnonzero(errors == worst.repeat(counts))
+        added = open_[peaks[peaks.searchsorted(firsts[bent])]]
+        if len(added) > (most := max(budget // 2, 1)):
+            added = added[np.argsort(-worst[bent])[:most]]
         kept[added] = True
         budget -= len(added)
-        open_ = open_[np.isin(behind[open_], behind[worst_first]) & ~kept[open_]]
+        open_ = open_[bent.repeat(counts) & ~kept.take(open_)]
     return kept

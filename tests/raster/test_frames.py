@@ -109,3 +109,12 @@ def test_tracing_keeps_materials_fills_and_their_order():
     traced = frames_of(traced_frames, key(0), key(1))[1][0]
     assert traced.stroke_values("material_index").tolist() == [2, 0, 1]
     assert traced.stroke_values("cyclic")[2] and tuple(traced.line_colors[0]) == BLUE
+
+
+def test_translucent_strokes_that_cross_are_laid_in_their_order():
+    arms = [np.array([(-200.0, -rise), (200, rise)]) + 300 for rise in (-150, 0, 150)]
+    colors = [(1, 0, 0, 0.5), (0, 1, 0, 0.5), (0, 0, 1, 0.5)]
+    strokes = [drawing([arm], width=8, line=color) for arm, color in zip(arms, colors, strict=True)]
+    linear = np.array([1, 2, 4]) / 7
+    expected = 255 * np.append(1.055 * linear ** (1 / 2.4) - 0.055, 7 / 8)
+    assert still(Drawing.join(strokes))[300, 300] == pytest.approx(expected, abs=1)

@@ -3,11 +3,14 @@ import pytest
 from engine.figures import character, distance, ellipse, farthest, turned
 from inktween.lines import Lines
 from inktween.raster.keys import separate
-from inktween.raster.pixels import premultiplied
+from inktween.raster.pixels import blurred, components, premultiplied
 from inktween.raster.ribbon import Ribbon
+from inktween.raster.skeleton import thin
 from inktween.raster.sparse import in_strips
 from inktween.raster.trace import centre_lines
 from raster.pictures import BLACK, WHITE, ink, inside, laid, leaf, on_white, stored
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
 
 
 def traced(cover):
@@ -43,6 +46,22 @@ def test_a_ring_is_closed_and_a_dot_is_kept():
     )
     assert np.allclose(ring[0], ring[-1])
     assert np.abs(dot - 300).max() < 1.5
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_branches_walk_every_link_of_a_skeleton_once(seed):
+    rng = np.random.default_rng(seed)
+    mask = blurred(rng.random((40, 50)), rng.uniform(0.3, 2)) > 0.5
+    pixels, branches = thin(mask)
+    walks = np.split(branches.visits, branches.offsets[1:-1])
+    links = np.sort(np.concatenate([np.column_stack([w[:-1], w[1:]]) for w in walks]), axis=1)
+    assert len(np.unique(links, axis=0)) == len(links)
+    assert np.abs(pixels[links[:, 0]] - pixels[links[:, 1]]).max() == 1
+    graph = coo_matrix((np.ones(len(links)), links.T), (len(pixels),) * 2)
+    assert connected_components(graph)[0] == components(mask)[0] - 1
+    inner = np.concatenate([walk[1:-1] for walk in walks])
+    assert (np.bincount(links.ravel())[inner] == 2).all()
+    assert set(branches.visits) == set(range(len(pixels)))
 
 
 @pytest.mark.parametrize("width", [2, 4, 9])

@@ -12,7 +12,7 @@ from inktween.arrays import Array, Floats, Mask
 from inktween.lines import Lines, read_at
 from inktween.motion import Motion
 from inktween.networks.cells import areas, departed, disputed
-from inktween.raster.pixels import nearest
+from inktween.raster.pixels import nearest, rows_and_columns
 from inktween.raster.placement import Box, Boxes
 from inktween.raster.ribbon import Deposit
 from inktween.raster.sparse import complex_of
@@ -72,8 +72,7 @@ def _flow(deposit: Deposit, frame_width: int, box: Box) -> Array:
     Paper follows the nearest ink.
     """
     left, top, width, height = box
-    y = deposit.pixels // frame_width
-    x = deposit.pixels - y * frame_width
+    y, x = rows_and_columns(deposit.pixels, frame_width)
     inside = np.flatnonzero((x >= left) & (x < left + width) & (y >= top) & (y < top + height))
     x, y = x[inside], y[inside]
     shifts = complex_of(deposit.sources)[inside] - complex_of(np.column_stack([x, y]))

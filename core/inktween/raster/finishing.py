@@ -15,7 +15,7 @@ from inktween.options import Options
 from inktween.raster.pixels import blurred, centres_of, dilated, pixel_list, sample
 from inktween.raster.placement import Placement, Window
 from inktween.raster.ribbon import TRACE
-from inktween.raster.sparse import complex_of, in_strips, nearest_entries, scattered
+from inktween.raster.sparse import complex_of, entries_around, in_strips, nearest_entries, scattered
 from inktween.threads import in_parallel
 
 Frame = TypeVar("Frame")
@@ -80,18 +80,20 @@ class Revision:
             if to_study
             else (self.changed, 1.0, self.finished.take(self.changed))
         )
-        image = scattered(pixels, ink, shape)
-        before = image.take(changed)
-        after = before + shares * (theirs - before)
-        image.put(changed, after)
-        weakened = np.where(fixed, ink, np.minimum(ink, image.take(pixels)))
-        added = changed[after > before + TRACE]
-        models = nearest_entries(pixels, ink, shape[1], added)
+        near = entries_around(pixels, shape[1], changed)
+        touched = near[np.isin(pixels[near], changed)]
+        spots = changed.searchsorted(pixels[touched])
+        before = scattered(spots, ink[touched], changed.shape)
+        after = (before + shares * (theirs - before)).astype(np.float32)
+        weakened = ink.copy()
+        weakened[touched] = np.minimum(ink[touched], np.where(fixed[touched], np.inf, after[spots]))
+        added = np.flatnonzero(after > before + TRACE)
+        models = near[nearest_entries(pixels[near], ink[near], shape[1], changed[added])]
         added, models = added[~fixed[models]], models[~fixed[models]]
         return (
             np.concatenate([entries, models]),
-            np.concatenate([pixels, added]),
-            np.concatenate([weakened, image.take(added)]),
+            np.concatenate([pixels, changed[added]]),
+            np.concatenate([weakened, after[added]]),
         )
 
     def _on_grid(self, shape: tuple[int, ...], to_study: Placement) -> tuple[Ints, Floats, Floats]:
@@ -106,7 +108,7 @@ class Revision:
         lefts = to_study.inverse.points(pixel_list(say > 8)[1] + window.origin - (0.5, 0))
         width, height = np.full((len(lefts), 2), 1 / to_study.zoom, np.float32).T
         squares = in_strips(complex_of(lefts), np.ones_like(width), width, height / 2 + 0.01, shape)
-        changed = np.concatenate([pixels for _, pixels, _ in squares])
+        changed = np.unique(np.concatenate([pixels for _, pixels, _ in squares]))
         places = to_study.points(centres_of(changed, shape[1]))
         shares = np.minimum(sample(say, places - window.origin) / np.float32(160), 1)
         steepness = max(1, 1 / float(np.mean(to_study.zoom)))

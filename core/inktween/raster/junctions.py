@@ -2,109 +2,109 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from itertools import combinations
+import numpy as np
 
-from inktween.arrays import Floats
-from inktween.lines import as_complex
+from inktween.arrays import Array, Floats, Ints
+from inktween.lines import as_complex, offsets_of, ranges
+from inktween.raster.skeleton import Paths
 
 STRAIGHT = -0.6  # Two branches continue each other if the cosine between them is below this.
 
-Branch = list[int]  # skeleton pixels
-End = tuple[int, int]  # a branch's number, and 0 for its start or -1 for its end
 
-
-def long_lines(pixels: Floats, radii: Floats, branches: list[Branch]) -> list[Branch]:
+def long_lines(pixels: Floats, radii: Floats, branches: Paths) -> Paths:
     """Branches joined straight through their junctions. `radii` is the ink's half width.
 
     All the lines that meet at a junction share exactly one pixel there.
     """
-    places, sizes = as_complex(pixels).tolist(), radii.tolist()
-    branches = _with_merged_junctions(_without_spurs(branches, sizes), places, sizes)
-    return _chained(branches, _continuations(branches, places, sizes))
+    places, radii = as_complex(pixels), radii.astype(float)
+    branches = _with_merged_junctions(branches, _without_spurs(branches, radii), places, radii)
+    return _chained(branches, _continuations(branches, places, radii))
 
 
-def _degrees(branches: list[Branch]) -> Counter[int]:
-    return Counter(branch[end] for branch in branches for end in (0, -1))
+def _without_spurs(branches: Paths, radii: Floats) -> Ints:
+    """The branches, shortest first, less the twigs that thinning leaves inside a line's width."""
+    order = np.argsort(branches.counts, kind="stable")
+    ends = branches.visits[branches.tips[order]]
+    degree = np.bincount(ends.ravel())
+    free = degree[ends] == 1
+    roots = np.where(free[:, 0], ends[:, 1], ends[:, 0])
+    is_spur = free.any(axis=1) & (branches.counts[order] <= 1.5 * radii[roots] + 1)
+    for twig in np.flatnonzero(is_spur).tolist():
+        is_spur[twig] = degree[roots[twig]] > 2
+        degree[roots[twig]] -= is_spur[twig]
+    return order[~is_spur]
 
 
-def _without_spurs(branches: list[Branch], radii: list[float]) -> list[Branch]:
-    """Drop the twigs that thinning leaves at corners and bumps, inside the line's own width."""
-    degree = _degrees(branches)
-    free = {node for node, count in degree.items() if count == 1}
-    kept = []
-    for branch in sorted(branches, key=len):
-        root, tip = (branch[-1], branch[0]) if branch[0] in free else (branch[0], branch[-1])
-        if tip in free and degree[root] > 2 and len(branch) <= 1.5 * radii[root] + 1:
-            degree[root] -= 1
-        else:
-            kept.append(branch)
-    return kept
+def _with_merged_junctions(branches: Paths, order: Ints, places: Array, radii: Floats) -> Paths:
+    """The branches in `order`, with one junction for those that thinning splits a crossing into."""
+    tips, counts = branches.tips[order], branches.counts[order]
+    ends = branches.visits[tips]
+    is_junction = np.bincount(ends.ravel(), minlength=len(places)) > 2
+    spans = radii[ends].sum(axis=1) + 1
+    short = np.flatnonzero(is_junction[ends].all(axis=1) & (counts <= spans + 1))
+
+    nodes = branches.visits[ranges(tips[short, 0], counts[short])]
+    place = dict(zip(nodes.tolist(), places[nodes].tolist(), strict=True))
+    members, centre = {node: [node] for node in place}, {node: node for node in place}
+    kept = np.ones(len(order), bool)
+    for number, (first, last), span in zip(
+        short, tips[short].tolist(), spans[short].tolist(), strict=True
+    ):
+        branch = branches.visits[first : last + 1].tolist()
+        group = sorted({*members[centre[branch[0]]], *members[centre[branch[-1]]]})
+        mean = sum(map(place.__getitem__, group)) / len(group)
+        if all(abs(place[node] - mean) <= 0.6 * span for node in group):
+            middle = min(group + branch, key=lambda node: abs(place[node] - mean))
+            members[middle], kept[number] = group, False
+            centre.update(dict.fromkeys(group, middle))
+    centres = np.arange(len(places))
+    centres[list(centre)] = list(centre.values())
+
+    # Thinning bends a branch near a junction; a straight step replaces that part.
+    tips, counts, ends = tips[kept], counts[kept], ends[kept]
+    cuts = (radii[centres[ends]] / 2 + 0.75).astype(np.intp) * is_junction[ends]
+    counts = np.maximum(counts - cuts.sum(axis=1), np.minimum(counts, 2))
+    visits = branches.visits.take(ranges(tips[:, 0] + cuts[:, 0], counts), mode="clip")
+    merged = Paths(visits, offsets_of(counts))
+    visits[merged.tips] = centres[ends]
+    return merged
 
 
-def _with_merged_junctions(
-    branches: list[Branch], places: list[complex], radii: list[float]
-) -> list[Branch]:
-    """Make one junction of those that thinning splits a crossing into."""
-    degree = _degrees(branches)
-    members = {node: [node] for node, count in degree.items() if count > 2}
-    centre = {node: node for node in members}
-    kept = []
-    for branch in branches:  # Shortest first.
-        start, end = branch[0], branch[-1]
-        span = radii[start] + radii[end] + 1
-        if start in members and end in members and len(branch) <= span + 1:
-            group = sorted({*members[centre[start]], *members[centre[end]]})
-            mean = sum(places[node] for node in group) / len(group)
-            if all(abs(places[node] - mean) <= 0.6 * span for node in group):
-                middle = min(group + branch, key=lambda node: abs(places[node] - mean))
-                members[middle] = group
-                centre.update(dict.fromkeys(group, middle))
-                continue
-        kept.append(branch)
+def _continuations(branches: Paths, places: Array, radii: Floats) -> list[int]:
+    """For each branch's start and its end, in turn: the one that a line runs on into, or -1."""
+    tips, counts = branches.tips.ravel(), branches.counts.repeat(2)
+    nodes, inward = branches.visits[tips], np.resize([1, -1], len(tips))
+    ahead = np.minimum((3 * radii[nodes]).astype(np.intp) + 3, counts - 1)
+    near, far = (places[branches.visits[tips + inward * steps]] for steps in (ahead // 4, ahead))
+    headings = (far - near) / np.maximum(np.abs(far - near), 1)
 
-    def rerouted(branch: Branch) -> Branch:
-        """Thinning bends a branch near a junction; a straight step replaces that part."""
-        ends = [centre.get(branch[0], branch[0]), centre.get(branch[-1], branch[-1])]
-        cuts = [int(radii[node] / 2 + 0.75) * (node in members) for node in ends]
-        return [ends[0], *branch[1 + cuts[0] : -1 - cuts[1]], ends[1]]
-
-    return [rerouted(branch) if len(branch) > 1 else branch for branch in kept]
-
-
-def _continuations(
-    branches: list[Branch], places: list[complex], radii: list[float]
-) -> dict[End, End]:
-    """For each branch end that a line runs on from, the end that it runs into."""
-    meeting: dict[int, dict[End, complex]] = defaultdict(dict)
-    for number, branch in enumerate(branches):
-        for end in (0, -1) if len(branch) > 1 else ():
-            ahead = min(int(3 * radii[branch[end]]) + 3, len(branch) - 1)
-            near, far = (ahead // 4, ahead) if end == 0 else (-1 - ahead // 4, -1 - ahead)
-            chord = places[branch[far]] - places[branch[near]]
-            meeting[branch[end]][number, end] = chord / (abs(chord) or 1)
-    onward: dict[End, End] = {}
-    for headings in meeting.values():
-        pairs = sorted(
-            ((headings[a] * headings[b].conjugate()).real, a, b)
-            for a, b in combinations(headings, 2)
-        )
-        for cosine, a, b in pairs:
-            if (cosine < STRAIGHT or len(headings) == 2) and a not in onward and b not in onward:
-                onward[a], onward[b] = b, a
+    ends = np.flatnonzero(counts > 1)
+    ends = ends[np.argsort(nodes[ends], kind="stable")]
+    ranks = np.arange(len(ends))
+    later = np.searchsorted(nodes[ends], nodes[ends], "right") - ranks - 1
+    first, second = ends.repeat(later), ends[ranges(ranks + 1, later)]
+    cosines = (headings[first] * headings[second].conj()).real.round(9)  # Pixels often tie.
+    allowed = np.flatnonzero((cosines < STRAIGHT) | (np.bincount(nodes[ends])[nodes[first]] == 2))
+    pairs = np.column_stack([first, second])[allowed[np.argsort(cosines[allowed], kind="stable")]]
+    onward = [-1] * len(tips)
+    for a, b in pairs.tolist():
+        if onward[a] == onward[b] == -1:
+            onward[a], onward[b] = b, a
     return onward
 
 
-def _chained(branches: list[Branch], onward: dict[End, End]) -> list[Branch]:
-    unused = set(range(len(branches)))
-    entries = [(number, end) for number in range(len(branches)) for end in (0, -1)]
-    lines = []
-    for number, end in sorted(entries, key=onward.__contains__):  # Rings come last.
-        line: Branch = []
-        while number in unused:
-            unused.remove(number)
-            line[-1:] = branches[number][:: 1 if end == 0 else -1]
-            number, end = onward.get((number, -1 - end), (-1, 0))
-        if line:
-            lines.append(line)
-    return lines
+def _chained(branches: Paths, onward: list[int]) -> Paths:
+    unused, entries, lines = set(range(len(onward) // 2)), [], [0]
+    for end in sorted(range(len(onward)), key=lambda end: onward[end] != -1):  # Rings come last.
+        while end // 2 in unused:
+            unused.remove(end // 2)
+            entries.append(end)
+            end = onward[end ^ 1]
+        if len(entries) > lines[-1]:
+            lines.append(len(entries))
+    numbers, backward = np.divmod(np.array(entries, np.intp), 2)
+    counts = branches.counts[numbers] - 1  # The next branch begins where this one ends.
+    counts[np.array(lines[1:], np.intp) - 1] += 1
+    ways = 1 - 2 * backward
+    visits = ranges(ways * branches.tips[numbers, backward], counts) * ways.repeat(counts)
+    return Paths(branches.visits[visits], offsets_of(counts)[lines])

@@ -22,6 +22,7 @@ from inktween.raster.pixels import (
     look_up,
     nearest,
     resized,
+    rows_and_columns,
     shrunk,
     store,
 )
@@ -114,7 +115,7 @@ def _layers(
     # Where a line runs into a solid of its own colour the two overlap, so that no seam opens.
     cover[(below > 0.9 * peak) & (own > 0.9 * peak) & (peak > paper.floor)] = 1
     sheet = window.of(paper.sheet(image.shape))
-    behind = sheet[np.divmod(index, tone.shape[1])] + under
+    behind = sheet[rows_and_columns(index, tone.shape[1])] + under
     ink, colors = np.zeros_like(tone), np.zeros(marks.shape, np.float32)
     ink.put(index, cover)
     colors.reshape(-1, channels)[index] = (pixels - under + cover[:, None] * behind) * (

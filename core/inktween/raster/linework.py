@@ -17,7 +17,7 @@ from inktween.raster.along import neighbours
 from inktween.raster.finishing import WIDEST, Revision
 from inktween.raster.keys import Key, Separated
 from inktween.raster.paper import tone_of
-from inktween.raster.pixels import premultiplied, resized, sample, shrunk, store
+from inktween.raster.pixels import premultiplied, resized, rows_and_columns, sample, shrunk, store
 from inktween.raster.placement import Placement, Window
 from inktween.raster.ribbon import TRACE, Deposit, Ribbon
 from inktween.raster.sparse import strongest
@@ -136,7 +136,7 @@ class LineLayer:
 
     def _draw(self, frame: Array, marks: _Marks) -> None:
         marks = marks.chosen(strongest(marks.pixels, marks.ink * marks.tones))
-        y, x = np.divmod(marks.pixels, self.stage.shape[1])
+        y, x = rows_and_columns(marks.pixels, self.stage.shape[1])
         pixels = frame.reshape(-1, frame.shape[2])
         index = (y + self.stage.top) * frame.shape[1] + x + self.stage.left
         stored = pixels.take(index, axis=0)

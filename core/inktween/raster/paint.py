@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -13,7 +14,7 @@ import numpy as np
 from inktween.arrays import Array, Floats, Ints
 from inktween.drawing import Drawing
 from inktween.keys import Key, is_filled
-from inktween.lines import lengths, offsets_of, read_at
+from inktween.lines import lengths, read_at
 from inktween.plane import Plane
 from inktween.raster.along import is_inner
 from inktween.raster.pixels import centres_of, resized
@@ -108,17 +109,34 @@ class Strokes:
         outlines, fills = onto.lines(self.key.lines).split(), _fills(drawing)
         owners = self.owners(marks)
         order = np.argsort(owners, kind="stable")
-        bounds = offsets_of(np.bincount(owners, minlength=drawing.stroke_count))
+        between_fills = np.split(order, owners[order].searchsorted(list(fills)))
         pixels = canvas.reshape(-1, 4)
-        for stroke in range(drawing.stroke_count):
-            if stroke in fills:
+        for stroke, some in zip([None, *fills], between_fills, strict=True):
+            if stroke is not None:
                 window, cover = _inside([outlines[index] for index in fills[stroke]], shape)
                 window.of(canvas)[:] = _over(window.of(canvas), paints[stroke], cover)
-            own = order[bounds[stroke] : bounds[stroke + 1]]
-            own = own[strongest(marks.pixels[own], marks.cover[own])]
-            at, colors = marks.pixels[own], read_at(self.colors, marks.places[own])
-            pixels[at] = _over(pixels[at], colors, marks.cover[own])
+            for coat in _coats(marks.pixels[some], owners[some], marks.cover[some]):
+                own = some[coat]
+                at, colors = marks.pixels[own], read_at(self.colors, marks.places[own])
+                pixels[at] = _over(pixels.take(at, axis=0), colors, marks.cover[own])
         return canvas
+
+
+def _coats(pixels: Ints, strokes: Ints, cover: Floats) -> Iterator[Ints]:
+    """Each pixel's lowest mark, then its next, and so on. Only a stroke's strongest there counts.
+
+    The marks are given in the order of their strokes.
+    """
+    # Sorting numbers is far quicker than sorting by them.
+    both = np.sort(pixels << 32 | np.arange(len(pixels)))
+    pixels, order = both >> 32, both & 0xFFFFFFFF
+    changes = np.diff(pixels, prepend=-1) | np.diff(strokes[order], prepend=-1)
+    best = strongest(np.cumsum(changes != 0), cover[order])
+    steps = np.diff(pixels[best], prepend=-1, append=-1)
+    coat = np.flatnonzero(steps[:-1])
+    while len(coat):
+        yield order[best[coat]]
+        coat = coat[steps[coat + 1] == 0] + 1
 
 
 def _cover(distance: Floats, radius: Floats) -> Floats:

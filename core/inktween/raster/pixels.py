@@ -56,7 +56,13 @@ def pixel_list(mask: Mask) -> tuple[Ints, Floats]:
 
 def centres_of(index: Ints, width: int) -> Floats:
     """(N, 2) the centres of the pixels with these flat indices."""
-    return np.stack(np.divmod(index, width)[::-1], axis=-1).astype(float)
+    return np.stack(rows_and_columns(index, width)[::-1], axis=-1, dtype=float)
+
+
+def rows_and_columns(index: Ints, width: int) -> tuple[Ints, Ints]:
+    """Of flat indices. `np.divmod` takes several times as long."""
+    rows = index // width
+    return rows, index - rows * width
 
 
 def has_alpha(pixels: Array) -> bool:

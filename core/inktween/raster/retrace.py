@@ -14,7 +14,7 @@ from inktween.keys import is_filled
 from inktween.lines import Lines, offsets_of
 from inktween.plane import Plane
 from inktween.raster.paint import CORE, Marks, Strokes
-from inktween.raster.pixels import dilated
+from inktween.raster.pixels import dilated, rows_and_columns
 from inktween.raster.placement import Placement, Shape, Window
 from inktween.raster.sparse import scattered
 from inktween.raster.trace import centre_lines, simplified, widths_across
@@ -69,7 +69,7 @@ class _Picture(NamedTuple):
 
     @classmethod
     def of(cls, marks: Marks, shape: Shape) -> _Picture:
-        y, x = np.divmod(marks.pixels, shape[1])
+        y, x = rows_and_columns(marks.pixels, shape[1])
         window = Window.around(np.array([(x.min(), y.min()), (x.max(), y.max())]), 2, shape)
         pixels = (y - window.top) * window.shape[1] + x - window.left
         layers = marks.cover, marks.core * (marks.core > FAINTEST)

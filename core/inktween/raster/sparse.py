@@ -9,7 +9,7 @@ import numpy as np
 
 from inktween.arrays import Array, Floats, Ints
 from inktween.lines import as_complex, ranges
-from inktween.raster.pixels import centres_of
+from inktween.raster.pixels import centres_of, rows_and_columns
 from inktween.search import Tree
 
 BATCH = 60_000  # Pixels examined at once; few enough to stay in the processor's cache.
@@ -115,19 +115,25 @@ def strongest(pixels: Ints, ink: Floats) -> Ints:
     return tied[last[pixels] == tied]
 
 
+def entries_around(pixels: Ints, width: int, wanted: Ints) -> Ints:
+    """The entries in the squares around the wanted pixels; all, if there are none."""
+    across = width // SQUARE + 2
+
+    def squares(index: Ints) -> Ints:
+        y, x = rows_and_columns(index.astype(np.int32), width)
+        return (y // SQUARE + 1) * across + x // SQUARE + 1
+
+    around = squares(wanted) + np.add.outer([-across, 0, across], [-1, 0, 1]).reshape(-1, 1)
+    near = np.zeros(around.max(initial=0) + 2, bool)
+    near[around] = True
+    found = np.flatnonzero(near.take(squares(pixels), mode="clip"))
+    return found if len(found) else np.arange(len(pixels))
+
+
 def nearest_entries(pixels: Ints, ink: Floats, width: int, wanted: Ints) -> Ints:
     """For each wanted pixel, the strongest entry on the nearest pixel that has one."""
     if not len(wanted):
         return wanted
-    # Only entries in the squares around the wanted pixels are searched, if there are any.
-    across = width // SQUARE + 2
-
-    def squares(index: Ints) -> Ints:
-        y = index // width
-        return y // SQUARE * across + (index - y * width) // SQUARE
-
-    around = np.add.outer([-across, 0, across], [-1, 0, 1]).reshape(-1, 1)
-    near = np.isin(squares(pixels), squares(wanted) + around, kind="table")
-    best = np.flatnonzero(near | ~near.any())
+    best = entries_around(pixels, width, wanted)
     best = best[strongest(pixels[best], ink[best])]
     return best[Tree(centres_of(pixels[best], width)).nearest(centres_of(wanted, width))[1]]

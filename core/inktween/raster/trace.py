@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import reduce
-from itertools import chain, pairwise
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -27,17 +27,17 @@ _ACROSS = np.linspace(-1, 1, 9)
 def centre_lines(mask: Mask, strength: Array, step: int = 2) -> Lines:
     """The centre lines of a mask, about `step` pixels a point, on the ridge of `strength`."""
     pixels, branches = thin(mask)
-    limits.check(len(branches), limits.IMAGE_LINES, "bits of line in a noisy or dithered image")
-    if not branches:
+    bits = len(branches.counts)
+    limits.check(bits, limits.IMAGE_LINES, "bits of line in a noisy or dithered image")
+    if not bits:
         return Lines.of([])
     depth = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3)
     x, y = pixels.astype(np.intp).T
     radii = np.minimum(depth[y, x], max(mask.shape))
-    paths = long_lines(pixels, radii, branches)
-    if not paths:
+    visits, offsets = long_lines(pixels, radii, branches)
+    if not len(visits):
         return Lines.of([])
-    visits = np.fromiter(chain.from_iterable(paths), np.intp)
-    lines = relaxed(Lines(pixels[visits], offsets_of([len(path) for path in paths])), 2)
+    lines = relaxed(Lines(pixels.take(visits, axis=0), offsets), 2)
 
     is_joint = np.bincount(visits)[visits] > 1
     shifts = _to_ridge(lines, strength, radii[visits] + 0.75) * ~is_joint[:, None]
