@@ -5,11 +5,15 @@ from engine import figures
 from engine.figures import CLEAR, UNIT, character, drawing, ellipse, strokes_of
 from inktween import Options
 from inktween.drawing import Drawing
-from inktween.lines import Lines
+from inktween.lines import Lines, as_points, read_at
+from inktween.raster import frames
 from inktween.raster.frames import raster_frames, traced_frames
+from inktween.raster.marks import Marks
+from inktween.raster.sparse import scattered
 from inktween.sketch import rasterize
 from inktween.strokes import StrokeGap
 from raster.pictures import distance, leaf
+from scipy.spatial.distance import cdist
 
 RED, BLUE = (1, 0, 0, 1), (0, 0, 1, 1)
 
@@ -118,3 +122,42 @@ def test_translucent_strokes_that_cross_are_laid_in_their_order():
     linear = np.array([1, 2, 4]) / 7
     expected = 255 * np.append(1.055 * linear ** (1 / 2.4) - 0.055, 7 / 8)
     assert still(Drawing.join(strokes))[300, 300] == pytest.approx(expected, abs=1)
+
+
+def under_discs(lines, radii):
+    fine, places = lines.subdivided(0.5)
+    pixels = np.indices((160, 160))[::-1].reshape(2, -1).T
+    return np.clip((read_at(radii, places) - cdist(pixels, fine.points)).max(axis=1) + 0.5, 0, 1)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_pen_marks_what_its_discs_cover_and_seldom_twice(seed):
+    rng = np.random.default_rng(seed)
+    steps = rng.uniform(0, 8, 30) * np.exp(1j * rng.normal(0, seed / 8, 30).cumsum())
+    lines = Lines(as_points(steps.cumsum() - steps.cumsum().mean()) + 80, np.array([0, 1, 12, 30]))
+    radii = np.abs(rng.uniform(2, 25) + (rng.uniform(-0.6, 0.6, 30) * np.abs(steps)).cumsum()) + 1
+    marks, expected = Marks.of(lines, radii, (160, 160)), under_discs(lines, radii)
+    assert np.abs(scattered(marks.pixels, marks.cover, expected.shape) - expected).max() < 0.25
+    assert len(marks.pixels) < (1.6 + seed / 2) * np.count_nonzero(expected)
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_pen_that_presses_before_it_moves_leaves_a_round_end(way):
+    lines = Lines.of([np.array([(50.0, 80), (50, 80), (50.2, 80.1), (120, 90)])[::way]])
+    radii = np.array([1.0, 8, 15, 15])[::way]
+    marks, expected = Marks.of(lines, radii, (160, 160)), under_discs(lines, radii)
+    assert np.abs(scattered(marks.pixels, marks.cover, expected.shape) - expected).max() < 0.25
+
+
+@pytest.mark.parametrize("model", ["none", "refine", "sain"])
+def test_a_picture_is_the_same_when_painted_in_bands(model, monkeypatch):
+    first, last = (
+        [Drawing.join([drawing([leaf(t)], fill=RED), drawing(character(t, t), width=3)])]
+        for t in (0, 1)
+    )
+    (whole,) = frames_of(raster_frames, first, last, 1.5 / UNIT, model=model)[1]
+    monkeypatch.setattr(frames, "BAND", 10_000)
+    (banded,) = frames_of(raster_frames, first, last, 1.5 / UNIT, model=model)[1]
+    seen = [own.rgba * (own.rgba[..., 3:] / 255) for own in (whole, banded)]
+    assert np.abs(seen[0] - seen[1]).max() < 32
+    assert np.abs(seen[0] - seen[1]).mean() < 0.01

@@ -20,16 +20,22 @@ from inktween.options import Options
 from inktween.plane import Plane
 from inktween.raster.finishing import drawn_in_batches
 from inktween.raster.paint import Strokes
+from inktween.raster.placement import Placement, Shape
 from inktween.raster.retrace import retraced
-from inktween.raster.study import Layer, Study, usual_width
+from inktween.raster.study import MOVED, Layer, Study, usual_width
 from inktween.strokes import StrokeGap
 
 Result = TypeVar("Result")
 
 FINEST, COARSEST = 6.0, 24.0  # Pixels. Lines are traced at a size where most are this wide,
 MOST_ZOOM = 3.0  # but from no more than this many times the page.
+BAND = 1_000_000  # About so many marks, or twice as many pixels, are painted at once.
 
 Frames = Sequence[Sequence[Drawing]]  # for each time, for each layer
+
+_LINEAR = np.linspace(0, 1, 2**16)
+_ENCODED = np.where(_LINEAR < 0.0031308, 12.92 * _LINEAR, 1.055 * _LINEAR ** (1 / 2.4) - 0.055)
+_SRGB = np.rint(255 * _ENCODED).astype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -65,7 +71,8 @@ def traced_frames(
     def tracing(layer: Layer) -> Drawing:
         if not layer.strokes.radii.any():
             return layer.strokes.key.drawing
-        return retraced(layer.strokes, *layer.on_grid(zoom), gap.plane)
+        grid = layer.grid(zoom)
+        return retraced(layer.strokes, layer.marks(*grid), *grid, gap.plane)
 
     return _each_layer(tracing, gap, keys, times, frames, options, zoom)
 
@@ -98,22 +105,35 @@ def _each_layer(
 
 
 def _raster(layer: Layer, plane: Plane, zoom: float) -> Raster:
-    marks, onto, shape = layer.on_grid(zoom)
-    canvas = layer.strokes.painted(marks, onto, shape)
+    onto, shape = layer.grid(zoom)
     right, bottom = shape[1] - 0.5, shape[0] - 0.5
     edge = np.array([(-0.5, bottom), (right, bottom), (right, -0.5), (-0.5, -0.5)])
     depth = np.median(plane.depth(layer.strokes.key.drawing.positions))
-    return Raster(_srgb(canvas), plane.to_space(onto.inverse.points(edge)) + depth * plane.axes[2])
+    corners = plane.to_space(onto.inverse.points(edge)) + depth * plane.axes[2]
+    return Raster(_painted(layer, onto, shape), corners)
+
+
+def _painted(layer: Layer, onto: Placement, shape: Shape) -> Array:
+    """It is done in bands, since marks take memory for each time that the pen passes a pixel."""
+    (height, width), strokes = shape, layer.strokes
+    marks = 2 * (strokes.key.lines.masses @ strokes.radii) * onto.zoom**2
+    overlap, picture = int(MOVED * onto.zoom), np.empty((height, width, 4), np.uint8)
+    rows = max(int(height * BAND / max(marks, height * width / 2)), 4 * overlap, 16)
+    for top in range(0, height, rows):
+        above, below = max(top - overlap, 0), min(top + rows + overlap, height)
+        band = Placement(onto.zoom, onto.shift - (0, above)), (below - above, width)
+        canvas = strokes.painted(layer.marks(*band), *band)
+        picture[top : top + rows] = _srgb(canvas[:, top - above :][:, :rows])
+    return picture
 
 
 def _srgb(canvas: Floats) -> Array:
-    """Premultiplied linear RGBA as a picture."""
-    seen = np.flatnonzero(canvas[..., 3] > 0.5 / 255)
-    pixels = canvas.reshape(-1, 4).take(seen, axis=0)
-    linear = np.clip(pixels[:, :3] / pixels[:, 3:], 0, 1)
-    pixels[:, :3] = np.where(
-        linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055
-    )
-    picture = np.zeros(canvas.shape, np.uint8)
-    picture.reshape(-1, 4)[seen] = np.rint(255 * pixels)
+    """Premultiplied linear RGBA (4, H, W) as a picture."""
+    seen = np.flatnonzero(canvas[3] > 0.5 / 255)
+    *colors, alpha = (channel.take(seen) for channel in canvas)
+    gain = (len(_SRGB) - 1) / alpha
+    stored = [_SRGB.take((color * gain + 0.5).astype(np.intp), mode="clip") for color in colors]
+    pixels = np.stack([*stored, (255 * np.minimum(alpha, 1) + 0.5).astype(np.uint8)], axis=1)
+    picture = np.zeros((*canvas.shape[1:], 4), np.uint8)
+    picture.view(np.uint32).put(seen, pixels.view(np.uint32))
     return picture

@@ -13,7 +13,8 @@ from inktween.drawing import HANDLES, Drawing
 from inktween.keys import is_filled
 from inktween.lines import Lines, offsets_of
 from inktween.plane import Plane
-from inktween.raster.paint import CORE, Marks, Strokes
+from inktween.raster.marks import CORE, Marks
+from inktween.raster.paint import Strokes
 from inktween.raster.pixels import dilated, rows_and_columns
 from inktween.raster.placement import Placement, Shape, Window
 from inktween.raster.sparse import scattered

@@ -9,11 +9,12 @@ import numpy as np
 
 from inktween.arrays import Floats, Ints
 from inktween.keys import is_filled
-from inktween.lines import PAGE, offsets_of, owners_of
+from inktween.lines import PAGE, bounds_of, offsets_of, owners_of
 from inktween.networks import finishing
 from inktween.options import Options
 from inktween.raster.finishing import WIDEST, Revision
-from inktween.raster.paint import Marks, Strokes
+from inktween.raster.marks import Marks
+from inktween.raster.paint import Strokes
 from inktween.raster.placement import Placement, Shape
 from inktween.raster.ribbon import Ribbon
 from inktween.raster.sparse import nearest_entries, scattered
@@ -22,6 +23,7 @@ from inktween.strokes import StrokeGap
 from inktween.threads import in_parallel
 
 FARTHEST = 16.0  # Pixels of the study from a centre line, within which ink is part of it.
+MOVED = 4  # Pixels of the page, by which a network may move a line.
 LONGEST_SIDE = 8192  # A picture that would be larger is given fewer pixels to the unit.
 
 
@@ -32,11 +34,14 @@ class Layer:
     strokes: Strokes
     revision: tuple[Revision, Placement] | None = None  # with the way from the page to its study
 
-    def on_grid(self, zoom: float) -> tuple[Marks, Placement, Shape]:
-        """Its marks on a grid that just holds them, and the way there from the page."""
+    def grid(self, zoom: float) -> tuple[Placement, Shape]:
+        """The way from the page to a grid that just holds its marks, and that grid's shape."""
+        bounds = bounds_of(self.strokes.corners)
+        zoom = min(zoom, LONGEST_SIDE / max(np.ptp(bounds, axis=0).max(), 1))
+        return Placement.covering(bounds, zoom, 2 + MOVED * zoom)
+
+    def marks(self, onto: Placement, shape: Shape) -> Marks:
         strokes = self.strokes
-        zoom = min(zoom, LONGEST_SIDE / max(np.ptp(strokes.corners, axis=0).max(), 1))
-        onto, shape = Placement.covering(strokes.corners, zoom, 2 + 4 * zoom)
         marks = strokes.marks(onto, shape)
         if self.revision:
             revision, to_study = self.revision
@@ -45,7 +50,7 @@ class Layer:
                 marks.pixels, marks.cover, fixed, shape, onto.inverse.then(to_study)
             )
             marks = marks.revised(entries, pixels, cover, shape)
-        return marks, onto, shape
+        return marks
 
 
 class Study:
@@ -58,7 +63,8 @@ class Study:
         frames: Sequence[Sequence[Strokes]],
         options: Options,
     ) -> None:
-        corners = np.concatenate([own.corners for layers in (*keys, *frames) for own in layers])
+        every = [own for layers in (*keys, *frames) for own in layers]
+        corners = bounds_of(np.concatenate([own.corners for own in every]))
         zoom = min(1, WIDEST / usual_width(keys[0]), 2 * PAGE / np.ptp(corners, axis=0).max())
         self._onto, self._shape = Placement.covering(corners, zoom, FARTHEST)
         motion, self._options = self._onto.motion(gap.motion), options
