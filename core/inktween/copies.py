@@ -2,193 +2,139 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
 
 import numpy as np
 
-from inktween.arrays import Array, Floats, Ints, Mask
+from inktween.arrays import Floats, Ints, Mask
 from inktween.graph import find_joins
-from inktween.lines import Lines, as_complex, lengths
+from inktween.likeness import SHORT, Keys, Pairings, Strokes, best_ways, compared
+from inktween.lines import Lines, as_complex, as_points, lengths, offsets_of
+from inktween.search import Tree
 
-JITTER = 0.04  # Unevenness of steps above which a hand's tremor identifies a stroke.
-RESHAPED = 0.5  # The most distortion that a copy with no such fingerprint may have.
-UNLIKE = 10.0  # The cost of strokes whose tremors differ.
+RESHAPED = 0.5  # The most distortion that a copy with no fingerprint may have.
 MOSTLY = 0.7  # The share of a duplicate's points that must carry its fingerprints.
 NEAREST = 3  # strokes to compare with each
-SHORT = 5  # points; a stroke of no more cannot carry a fingerprint
 SAMPLED = 8  # points of a duplicate, about, whose strokes are tried for a fingerprint
 BY_CHANCE = 1  # So many of them may seem to carry one in any drawing.
+TABLE = 2_000_000  # The most pairs of strokes that are weighed against each other at once.
+AT_ONCE = 100_000  # points that are compared
+
+_NONE = np.empty((0, 2), np.intp)
 
 
 @dataclass(frozen=True)
-class _Stroke:
-    indices: Ints
-    points: Array  # complex
-    marks: Floats  # any value that a copy keeps at each point, such as pressure
+class _Search:
+    """For each original, the strokes of the last key that may be its copy."""
 
-
-@dataclass(frozen=True)
-class _Pairing:
-    cost: float
-    proven: bool  # by a fingerprint, not merely by being the best fit
-    indices: Ints  # (N, 2) the original's points and the copy's
-    in_order: bool = True
-
-
-def _orders(original: _Stroke, copy: _Stroke) -> list[Ints]:
-    """Ways to read the copy: as drawn, backwards and, for a loop, from the best other start."""
-    count = len(copy.points)
-    orders: list[Ints] = [np.arange(count), np.arange(count)[::-1]]
-    if count > 3 and all(abs(s.points[0] - s.points[-1]) < 1e-6 for s in (original, copy)):
-        spectrum = np.fft.fft(original.points[:-1]).conj()
-        for order in orders[:2]:
-            fit = np.fft.ifft(np.fft.fft(copy.points[order[:-1]]) * spectrum).real
-            orders.append(order[(np.arange(count) + fit.argmax()) % (count - 1)])
-    return orders
-
-
-def _compare(original: _Stroke, copy: _Stroke, order: Ints) -> _Pairing:
-    indices = np.column_stack([original.indices, copy.indices[order]])
-    steps0, steps1 = np.diff(original.points), np.diff(copy.points[order])
-    usable = (np.abs(steps0) > 1e-6) & (np.abs(steps1) > 1e-6)
-    steps0, steps1 = steps0[usable], steps1[usable]
-    marks = original.marks
-    # A ramp or a taper is common to many strokes; only an irregular profile is a fingerprint.
-    proven = bool(
-        len(marks) > SHORT
-        and (np.abs(marks - copy.marks[order]) <= 1e-4 * marks).all()
-        and np.count_nonzero(
-            np.diff(np.sign((np.diff(marks, 2) / (marks.max() + 1e-30)).round(4))) ** 2 == 4
-        )
-        > 3
-    )
-    if not len(steps0):
-        return _Pairing(0.0, proven, indices)
-    if len(steps0) > 7:
-        tremor0, tremor1 = (np.diff(np.log(s[1:] / s[:-1])) for s in (steps0, steps1))
-        tremor = np.median(np.abs([tremor0, tremor1]))
-        if tremor > JITTER and not proven:
-            proven = bool(np.median(np.abs(tremor1 - tremor0)) < 0.6 * tremor)
-            if not proven:
-                return _Pairing(UNLIKE + abs(np.log(steps1 / steps0)).mean(), False, indices)
-    overall = (steps1 * steps0.conj()).sum() / (np.abs(steps0) ** 2).sum() + 1e-9
-    distortion = np.average(np.abs(np.log(steps1 / steps0 / overall)) ** 2, weights=np.abs(steps0))
-    cost = distortion + 0.03 * np.abs(np.log(overall)) ** 2
-    return _Pairing(1e-3 * cost - 1 if proven else cost, proven, indices)
-
-
-def _best_way(original: _Stroke, copy: _Stroke) -> _Pairing:
-    ways = []
-    for order in _orders(original, copy):
-        ways.append(_compare(original, copy, order))
-        if ways[-1].proven:
-            break
-    return min(ways, key=lambda way: way.cost)
-
-
-@dataclass(frozen=True)
-class _Group:
-    """Both keys' strokes of one point count."""
-
-    originals: list[_Stroke]
-    copies: list[_Stroke]
+    keys: Keys
     drift: complex  # how far the whole drawing goes
 
     @cached_property
-    def travel(self) -> Floats:
-        """(N, M) from each original to each copy, beyond the drift, in thousands of pixels."""
-        ours, theirs = (points.mean(axis=1) for points in self._points)
-        return np.abs(theirs - ours[:, None] - self.drift) / 1000
+    def spans(self) -> Ints:
+        """(2, S) the first stroke with each original's count, and the one after the last."""
+        ours, theirs = (key.counts for key in self.keys)
+        return np.array([theirs.searchsorted(ours, side) for side in ("left", "right")])
 
     @cached_property
-    def _points(self) -> list[Array]:
-        return [np.array([s.points for s in strokes]) for strokes in (self.originals, self.copies)]
+    def places(self) -> Ints:
+        """(S,) the stroke that has each original's place in the order of those with its count."""
+        counts = self.keys[0].counts
+        return self.spans[0] + np.arange(len(counts)) - counts.searchsorted(counts)
 
     @cached_property
-    def _rhythms(self) -> tuple[Floats, Floats]:
-        ours, theirs = (np.diff(np.log(np.abs(np.diff(points)) + 1e-6)) for points in self._points)
-        return ours, theirs / (lengths(theirs)[:, None] + 1e-9)
+    def _centres(self) -> list[Floats]:
+        """(S, 3) where each key's strokes are, less the drift; their counts set them far apart."""
+        centres = []
+        for key, drift in zip(self.keys, (self.drift, 0), strict=True):
+            sums = np.append(0, key.points.cumsum())
+            means = (sums[key.starts + key.counts] - sums[key.starts]) / key.counts
+            centres.append(np.column_stack([as_points(means + drift), 1e6 * key.counts]))
+        return centres
 
-    def trials(self, row: int, nearest: int = NEAREST) -> dict[int, _Pairing]:
-        """An original with the copies worth trying: in its place, likest in rhythm, and nearest."""
-        ours, theirs = self._rhythms[0][row], self._rhythms[1]
-        likest = np.maximum(theirs @ ours, -theirs[:, ::-1] @ ours).argmax()
-        columns = min(row, len(theirs) - 1), likest, *np.argsort(self.travel[row])[:nearest]
-        return {
-            column: replace(
-                _best_way(self.originals[row], self.copies[column]), in_order=row == column
+    def travel(self, ways: Pairings) -> Floats:
+        """From each original to its copy, beyond the drift, in thousands of pixels."""
+        return lengths(self._centres[0][ways.originals] - self._centres[1][ways.copies]) / 1000
+
+    def _likest(self, originals: Ints) -> Ints:
+        """For each, the stroke whose steps lengthen and shorten most like its own."""
+        counts, likest = self.keys[0].counts[originals], self.spans[0, originals]
+        has_choice = (self.spans[1, originals] - likest > 1) & (counts > 2)
+        for count in np.unique(counts[has_choice]):
+            rows = np.flatnonzero(counts == count)
+            strokes = originals[rows], np.arange(*self.spans[:, originals[rows[0]]])
+            steps = (
+                np.abs(np.diff(key.rows(own))) for key, own in zip(self.keys, strokes, strict=True)
             )
-            for column in dict.fromkeys(columns)
-        }
+            ours, theirs = (np.diff(np.log(own + 1e-6)).astype(np.float32) for own in steps)
+            theirs /= lengths(theirs)[:, None] + 1e-9
+            either_way = np.stack([theirs, -theirs[:, ::-1]], axis=1).reshape(-1, count - 2)
+            for some in np.array_split(np.arange(len(rows)), len(rows) * len(theirs) // TABLE + 1):
+                likest[rows[some]] += (ours[some] @ either_way.T).argmax(axis=1) // 2
+        return likest
 
-    def best_pairings(self) -> list[_Pairing]:
-        from scipy.optimize import linear_sum_assignment  # It is slow to import, and seldom needed.
+    def trials(self, originals: Ints, nearest: int) -> Pairings:
+        """Each with the strokes worth trying: in its place, likest in rhythm, and nearest."""
+        low, high = self.spans[:, originals, None]
+        near = Tree(self._centres[1]).several(self._centres[0][originals], nearest)[1]
+        tried = np.column_stack([self.places[originals], self._likest(originals), near])
+        count = len(self.keys[1].counts)
+        pairs = np.unique(originals[:, None] * count + tried.clip(low, high - 1))
+        batches = offsets_of(self.keys[0].counts[pairs // count])[:-1] // AT_ONCE
+        parts = np.split(pairs, np.flatnonzero(np.diff(batches)) + 1)
+        ways = (best_ways(self.keys, *np.divmod(part, count)) for part in parts)
+        return Pairings._make(map(np.concatenate, zip(*ways, strict=True)))
 
-        trials, costs = (
-            list(map(self.trials, range(len(self.originals)))),
-            np.full(self.travel.shape, 1e6),
-        )
-        for row, ways in enumerate(trials):
-            for column, way in ways.items():
-                costs[row, column] = min(way.cost + self.travel[row, column] ** 2, 1e6)
-        chosen = zip(*linear_sum_assignment(costs), strict=True)
-        return [trials[row][column] for row, column in chosen if column in trials[row]]
+    def may_be_proven(self, needed: float) -> bool:
+        """Whether that many points can be fingerprinted copies, going by a few strokes."""
+        counts = self.keys[0].counts
+        if counts[(counts > SHORT) & (self.places < self.spans[1])].sum() <= needed:
+            return False
+        long = np.flatnonzero((counts > SHORT) & (self.spans[0] < self.spans[1]))
+        ends = counts[long].cumsum()
+        sampled = long[ends.searchsorted(np.arange(0, ends[-1], needed / SAMPLED))]
+        ways = self.trials(np.unique(sampled), 1)
+        return np.count_nonzero(np.isin(sampled, ways.originals[ways.proven])) > BY_CHANCE
+
+    def best_pairings(self) -> Pairings:
+        """Each stroke is in one at most."""
+        ways = self.trials(np.flatnonzero(self.spans[0] < self.spans[1]), NEAREST)
+        # A fingerprint that only two strokes share settles them, whatever that leaves for others.
+        settled, undecided = ways.sure, np.ones(len(ways.costs), bool)
+        for strokes in ways[:2]:
+            settled &= np.bincount(strokes, ways.sure)[strokes] == 1
+        for strokes in ways[:2]:
+            undecided &= np.bincount(strokes, settled)[strokes] == 0
+        costs, counts = ways.costs + self.travel(ways) ** 2, self.keys[0].counts[ways.originals]
+        chosen = [np.flatnonzero(settled)]
+        for count in np.unique(counts[undecided]):
+            some = np.flatnonzero(undecided & (counts == count))
+            chosen.append(some[_cheapest(ways.originals[some], ways.copies[some], costs[some])])
+        return ways.chosen(np.concatenate(chosen))
 
 
-def _may_be_proven(groups: list[_Group], needed: float) -> bool:
-    """Whether that many points can be fingerprinted copies, going by a few strokes."""
-    groups = [group for group in groups if len(group.originals[0].indices) > SHORT]
-    if (
-        sum(len(g.originals[0].indices) * min(len(g.originals), len(g.copies)) for g in groups)
-        <= needed
-    ):
-        return False
-    strokes = [(group, row) for group in groups for row in range(len(group.originals))]
-    ends = np.cumsum([len(group.originals[row].indices) for group, row in strokes])
-    sampled = Counter(np.searchsorted(ends, np.arange(0, ends[-1], needed / SAMPLED)).tolist())
-    found = 0
-    for index, samples in sampled.items():
-        group, row = strokes[index]
-        found += samples * any(way.proven for way in group.trials(row, 1).values())
-        if found > BY_CHANCE:
-            return True
-    return False
+def _cheapest(originals: Ints, copies: Ints, costs: Floats) -> Ints:
+    """The pairs to take so that no stroke is in two. Of very many, each other's first choices."""
+    rows, columns = (np.unique(own, return_inverse=True)[1] for own in (originals, copies))
+    shape = rows.max() + 1, columns.max() + 1
+    if min(shape) == 1 or shape[0] * shape[1] > TABLE:
+        order = np.argsort(costs, kind="stable")
+        firsts = [np.unique(own[order], return_index=True)[1] for own in (rows, columns)]
+        return order[np.intersect1d(firsts[0], firsts[1])]
+
+    from scipy.optimize import linear_sum_assignment  # It is slow to import, and seldom needed.
+
+    table, pairs = np.full(shape, 1e6), np.full(shape, -1)
+    table[rows, columns], pairs[rows, columns] = np.minimum(costs, 1e6), np.arange(len(costs))
+    taken = pairs[linear_sum_assignment(table)]
+    return taken[taken >= 0]
 
 
-def _stacked(ways: list[_Pairing]) -> Ints:
-    return np.concatenate([np.empty((0, 2), np.intp), *(way.indices for way in ways)])
-
-
-def _believable(keys: tuple[Lines, Lines], ways: list[_Pairing]) -> bool:
-    if np.mean([way.proven for way in ways]) > 0.5:
-        return True
-    if not all(way.in_order and way.cost < RESHAPED for way in ways):
-        return False
-    points, shifts = _stacked(ways), np.zeros_like(keys[0].points)
+def _joins_hold(keys: tuple[Lines, Lines], points: Ints) -> bool:
+    shifts, joins = np.zeros_like(keys[0].points), find_joins(keys[0])
     shifts[points[:, 0]] = keys[1].points[points[:, 1]] - keys[0].points[points[:, 0]]
-    joins = find_joins(keys[0])
     return bool((lengths(shifts[joins[:, 0]] - shifts[joins[:, 1]]) > 8).sum() <= 0.2 * len(joins))
-
-
-def _strokes(lines: Lines, marks: Floats, free: Mask) -> list[_Stroke]:
-    indices, points = np.arange(len(marks)), as_complex(lines.points)
-    spans = map(slice, lines.offsets[:-1][free].tolist(), lines.offsets[1:][free].tolist())
-    return [_Stroke(indices[span], points[span], marks[span]) for span in spans]
-
-
-def _in_their_order(originals: list[_Stroke], copies: list[_Stroke]) -> list[_Pairing]:
-    """Each stroke with the one in its place, if that is how the key was duplicated."""
-    if [len(stroke.indices) for stroke in originals] != [len(stroke.indices) for stroke in copies]:
-        return []
-    compared = (
-        _compare(a, b, np.arange(len(a.indices))) for a, b in zip(originals, copies, strict=True)
-    )
-    ways = list(takewhile(lambda way: way.cost < RESHAPED, compared))
-    proven = sum(len(way.indices) * (way.proven - MOSTLY) for way in ways) > 0
-    return ways if proven and len(ways) == len(originals) else []
 
 
 def copied_points(
@@ -199,24 +145,28 @@ def copied_points(
     Equal point counts prove nothing. A stroke is a copy if it carries the same fingerprint, or if
     every free stroke has a like-shaped partner in its place in the order and all joins hold.
     """
-    strokes = list(map(_strokes, keys, marks, free))
-    if duplicates := _in_their_order(*strokes):
-        return _stacked(duplicates)
-    by_count: dict[int, tuple[list[_Stroke], list[_Stroke]]] = {}
-    for side in (0, 1):
-        for stroke in strokes[side]:
-            by_count.setdefault(len(stroke.indices), ([], []))[side].append(stroke)
+    if not all(mask.any() for mask in free):
+        return _NONE
+    strokes = list(map(Strokes.of, keys, marks, free))
+    counts, every = strokes[0].counts, np.arange(len(strokes[0].counts))
+    balanced = np.array_equal(counts, strokes[1].counts)
+    if balanced and (strokes[0].starts.argsort() == strokes[1].starts.argsort()).all():
+        ways = compared(strokes, every, every)  # That is how most keys are duplicated.
+        if (ways.costs < RESHAPED).all() and counts @ (ways.proven - MOSTLY) > 0:
+            return ways.points(strokes)
+
     drift = complex(as_complex(keys[1].points.mean(axis=0) - keys[0].points.mean(axis=0)))
-    groups = [_Group(*both, drift) for both in by_count.values() if all(both)]
-    balanced = all(len(originals) == len(copies) for originals, copies in by_count.values())
+    search = _Search(strokes, drift)
     # A few look-alikes, such as two buttons, do not make a duplicate.
-    needed = MOSTLY * min(sum(len(stroke.indices) for stroke in own) for own in strokes)
-    in_order = (way for group in groups for way in map(_best_way, group.originals, group.copies))
-    alike = balanced and all(way.cost < RESHAPED for way in in_order)
-    if not (alike or _may_be_proven(groups, needed / 3 if balanced else needed)):
-        return _stacked([])
-    ways = [way for group in groups for way in group.best_pairings()]
-    if ways and balanced and len(ways) == free[0].sum() and _believable(keys, ways):
-        return _stacked(ways)
-    proven = _stacked([way for way in ways if way.proven])
-    return proven if len(proven) > needed else proven[:0]
+    needed = MOSTLY * min(own.counts.sum() for own in strokes)
+    alike = balanced and (best_ways(strokes, every, every).costs < RESHAPED).all()
+    if not (alike or search.may_be_proven(needed / 3 if balanced else needed)):
+        return _NONE
+    ways = search.best_pairings()
+    if balanced and len(ways.costs) == len(counts):
+        points = ways.points(strokes)
+        in_order = ((ways.originals == ways.copies) & (ways.costs < RESHAPED)).all()
+        if ways.proven.mean() > 0.5 or (in_order and _joins_hold(keys, points)):
+            return points
+    proven = ways.chosen(ways.proven).points(strokes)
+    return proven if len(proven) > needed else _NONE

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -104,13 +103,14 @@ def _as_strokes(
         for name, values in key.drawing.point_attributes.items()
         if name not in HANDLES
     }
-    model = key.drawing.take(models)
+    inherited = {name: values[models] for name, values in key.drawing.stroke_attributes.items()}
     kinds = {"cyclic": closed, "curve_type": np.full(len(models), POLY, np.int8)}
-    traced = replace(
-        model,
+    traced = Drawing(
         positions=positions.astype(np.float32),
         offsets=offsets_of(np.diff(lines.offsets) - closed),
         point_attributes={**attributes, "radius": radii[kept].astype(np.float32)},
-        stroke_attributes={**model.stroke_attributes, **kinds},
+        stroke_attributes=inherited | kinds,
+        line_colors=key.drawing.line_colors[models],
+        fill_colors=key.drawing.fill_colors[models],
     )
     return traced, models
