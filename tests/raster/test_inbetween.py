@@ -6,10 +6,11 @@ import cv2
 import inktween
 import numpy as np
 import pytest
-from engine.figures import ellipse
+from engine.figures import character, ellipse
 from inktween import InktweenError, limits
 from inktween.pins import Pins
 from raster.pictures import between, centre, distance, figure, ink, leaf, on_white, pieces
+from scipy.ndimage import gaussian_filter1d
 
 KEYS = on_white(figure(0)), on_white(figure(1))
 
@@ -58,6 +59,20 @@ def test_line_weight_changes_gradually():
     for t in (0.3, 0.7):
         expected = ink([leaf(t)], 2 + 4 * t).sum()
         assert cover_of(between(first, last, t)).sum() == pytest.approx(expected, rel=0.08)
+
+
+def test_the_bundled_lines_of_a_sketch_do_not_swell():
+    def sketch(seed, t):
+        rng, paper = np.random.default_rng([seed, t]), 1
+        for _ in range(6):
+            lines = character(seed, t)
+            strays = (9 * gaussian_filter1d(rng.normal(size=x.shape), 5, axis=0) for x in lines)
+            paper *= 1 - ink(list(map(np.add, lines, strays)), 1.2, 720) / 2
+        return on_white(1 - paper)
+
+    keys = [(sketch(seed, 0), sketch(seed, 1)) for seed in range(4)]
+    frames = [between(*pair, 0.5, model="refine") for pair in keys]
+    assert cover_of(np.array(frames)).mean() < 1.03 * cover_of(np.array(keys)).mean()
 
 
 def test_a_held_line_stays_where_a_limb_crosses_it():

@@ -17,6 +17,7 @@ from inktween.raster.ribbon import NO_INK, Deposit, Ribbon
 from inktween.raster.tidy import line_weights, without_crumbs
 
 GROWTH = 4.0  # A greater ratio of widths is a mismatch, not a change of weight.
+ROUGH = 0.07, 0.15  # How much widths waver, from the most for one pen line to a sketch's bundles.
 STEADY = 14  # Points either way, over which a change of weight or colour is evened out.
 
 
@@ -49,7 +50,7 @@ class MovingInk:
         scales = [np.log(np.maximum(ribbon.widths, 0.5)) for ribbon in ribbons]
         partnered = partnered or [tracks.shared for tracks in motion.tracks]
         changes = line_changes(ribbons, motion, partnered, scales)
-        growth = list(map(_growth, ribbons, changes))
+        growth = list(map(_growth, ribbons, scales, changes))
         return cls(ribbons, motion, growth, list(map(_calm, motion.tracks, ribbons)))
 
     @property
@@ -100,11 +101,13 @@ class MovingInk:
         return (self.growth[side] - 1.0) * elapsed(side, t) + 1.0
 
 
-def _growth(ribbon: Ribbon, changes: Floats) -> Floats:
-    """Ratios of width, from their logarithms. A short line has no reliable one of its own."""
+def _growth(ribbon: Ribbon, scales: Floats, changes: Floats) -> Floats:
+    """Ratios of width, from their logarithms. A short or rough line has no sure one of its own."""
     lines, usual = ribbon.lines, np.median(changes[changes != 0]) if changes.any() else 0
     counts = np.diff(lines.offsets)[lines.owners]
-    trust = np.clip(counts / STEADY - 0.5, 0, 1)
+    wavering = np.abs(np.subtract(*neighbours(lines, scales, 4)[[0, -1]]))[ribbon.reach > 0]
+    evenness = np.interp(np.median(wavering), ROUGH, (1, 0)) if len(wavering) else 1
+    trust = np.clip(counts / STEADY - 0.5, 0, 1) * evenness
     return np.exp(usual + trust * (changes - usual)).clip(1 / GROWTH, GROWTH)
 
 
