@@ -140,6 +140,11 @@ class Motion:
         return cls((Tracks.join(first, last), Tracks.join(last, first)), matches)
 
     @property
+    def size(self) -> int:
+        """The memory that it takes, as a number of tracked points."""
+        return sum(len(own.places) for own in self.tracks) + 1000
+
+    @property
     def confidence(self) -> float:
         """In 0..1: the mean over both keys' lines, where a line of one key only counts half."""
         masses = np.concatenate([own.lines.masses for own in self.tracks])

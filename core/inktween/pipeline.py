@@ -32,7 +32,7 @@ from inktween.twins import Twins
 Marks = tuple[Floats, Floats]
 
 _DEFAULTS = Options()
-_recent: Recent[Motion] = Recent(12)
+_recent: Recent[Motion] = Recent(200_000, lambda motion: motion.size)
 
 
 def estimate_motion(

@@ -14,8 +14,10 @@ Result = TypeVar("Result")
 
 
 class Recent(Generic[Result]):
-    def __init__(self, size: int) -> None:
-        self._size = size
+    """It keeps the last two, and earlier ones while their sizes together are within a budget."""
+
+    def __init__(self, budget: int, size_of: Callable[[Result], int]) -> None:
+        self._budget, self._size_of = budget, size_of
         self._results: dict[bytes, Result] = {}
         self._lock = Lock()
 
@@ -27,8 +29,9 @@ class Recent(Generic[Result]):
         with self._lock:
             self._results.pop(name, None)
             self._results[name] = result
-            if len(self._results) > self._size:
-                del self._results[next(iter(self._results))]
+            total = sum(map(self._size_of, self._results.values()))
+            while total > self._budget and len(self._results) > 2:
+                total -= self._size_of(self._results.pop(next(iter(self._results))))
         return result
 
     def clear(self) -> None:

@@ -152,12 +152,10 @@ class StrokeGap:
     def _motion_of(
         self, first: Sequence[Drawing], last: Sequence[Drawing], options: Options
     ) -> Motion:
-        """A neighbouring gap's, on this page. Its keys may be far larger, as beside a dot."""
-        fitting = Plane.fit([_positions(first), _positions(last)])
-        shrink = min(2 * fitting.scale / self.plane.scale, 1.0)
-        plane = replace(self.plane, scale=self.plane.scale * shrink)
+        """A neighbouring gap's, on this page. It is matched on its own, where it may be known."""
+        plane = Plane.fit([_positions(first), _positions(last)])
         motion = Motion.join(_motions(_groups(first, last, plane), NO_PINS, options))
-        return motion.mapped(lambda points: points / shrink)
+        return motion.mapped(lambda points: self.plane.to_page(plane.to_space(points)))
 
     def at(self, t: float) -> list[Drawing]:
         """Each layer's inbetween. Times outside 0..1 overshoot a key."""

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 # Gaps are kept whole, so that a retime, or Generate after a preview, only draws frames.
-_recent: Recent[StrokeGap] = Recent(3)
+_recent: Recent[StrokeGap] = Recent(60_000, lambda gap: gap.motion.size)
 
 
 def stroke_gap(keys: Keys) -> StrokeGap:
