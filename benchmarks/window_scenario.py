@@ -82,23 +82,35 @@ def enable_again() -> None:
     row("Enabling the add-on", time.perf_counter() - start)
 
 
-def drag_a_pin() -> Iterator[None]:
+def drag_a_pin(drawing: str, pins: int = 0) -> Iterator[None]:
+    """With its snapping and the lines to draw, but not OpenGL's own work."""
     with pen.in_viewport():
         bpy.ops.inktween.match_points()
-    view = pen.addon("ui.match_points.view").view
+    view, gestures = pen.addon("ui.match_points.view").view, pen.addon("ui.match_points.gestures")
+    yield from pen.pause(3)
     yield from pen.until(lambda: view.overview and not view.is_matching)
-    ends, waits = view.matches.ends[0].copy(), []
+    ends = np.stack([view.ghost.points(0, t) for t in (0, 1)], axis=1)
+    if pins:
+        view.store(view.gap, type(view.pins).of(ends[:: len(ends) // pins][:pins]))
+        yield from pen.until(lambda: len(view.overview.paths) == pins)
+    with pen.in_viewport():
+        screen = view.screen(bpy.context)
+    place, waits = ends[len(ends) // 2, 0], []
+    anchors = [gestures.Anchor(side, place) for side in (0, 1)]
+    drag = gestures.PinDrag(view, screen, screen.to_pixels(place), anchors, None)
     for _ in range(40):
-        ends[1] += view.overview.ghost.plane.shift_in_space(np.array([2.0, 1.0]))
+        drag.mouse = np.add(drag.mouse, (1, 0.5))
         start = time.perf_counter()
-        view.steer(0, ends, np.full(3, np.nan))
+        drag.drag(snapping=True)
         while view.collect():
             time.sleep(0.0005)
         view.ghost.at(0.5)
+        view.paths()
         waits.append(time.perf_counter() - start)
-    row("Mouse move to new ghost, before OpenGL draws it (median)", float(np.median(waits)))
+    row(f"Mouse move to new ghost, {drawing} (median)", float(np.median(waits)))
     with pen.in_viewport():
         bpy.ops.inktween.match_points()
+    yield from pen.pause(3)
 
 
 class Listener(bpy.types.Operator):
@@ -154,7 +166,6 @@ def long_shot(gaps: int, inbetweens: int, strokes: int) -> Iterator[None]:
         bpy.ops.view3d.view_axis(type="FRONT")
         pen.area().spaces.active.overlay.show_overlays = False
         bpy.ops.ed.undo_push()
-        bpy.ops.wm.inktween_listener("INVOKE_DEFAULT")
     yield from pen.open_sidebar()
     yield from pen.pause(10)
 
@@ -163,6 +174,8 @@ def waits(
     slices: list[float], gaps: int, inbetweens: int, strokes: int, output: str
 ) -> Iterator[float | None]:
     yield from long_shot(gaps, inbetweens, strokes)
+    with pen.in_viewport():
+        bpy.ops.wm.inktween_listener("INVOKE_DEFAULT")
     cells = []
     for operator in (bpy.ops.inktween.generate, bpy.ops.inktween.generate, bpy.ops.inktween.clear):
         slices.clear()
@@ -200,7 +213,10 @@ def timings() -> Iterator[None]:
     yield from timed_run("First click, 3 s after the panel appears")
     bpy.context.scene.inktween.timing.kind = "SLOW_IN"
     yield from timed_run("A retime")
-    yield from drag_a_pin()
+    yield from drag_a_pin("this shot")
+    for strokes, pins in (100, 200), (2000, 0):
+        yield from long_shot(1, 5, strokes)
+        yield from drag_a_pin(f"{strokes} strokes, {pins} pins", pins)
 
 
 @pen.scenario

@@ -148,10 +148,10 @@ def test_pins_of_a_newer_version_are_refused(crossed):
 def test_the_overview_shows_both_keys_and_a_ghost_that_follows_a_drag(crossed):
     overview = preview.overview(keys_of(inside.gap(2)))
     for side, key in enumerate((1, 9)):
-        shown = shots.in_pixels(overview.ghost.key(side, inked=True)[::7, 0])
+        shown = shots.in_pixels(overview.keys[side].lines[::7, 0])
         assert max(shots.distance_to(point, key) for point in shown) < 0.5
     assert shots.in_pixels(overview.paths[:, [0, -1]]) == pytest.approx(np.array(CROSSED), abs=0.5)
     middle = (300, 200)
     ghost, path = preview.steer(0, overview.pins.ends[0], shots.in_space(middle))
     assert shots.in_pixels(path[len(path) // 2]) == pytest.approx(middle, abs=0.5)
-    assert np.linalg.norm(shots.in_pixels(ghost.at(0.5)) - middle, axis=-1).min() < 2
+    assert np.linalg.norm(shots.in_pixels(ghost.at(0.5).lines) - middle, axis=-1).min() < 2

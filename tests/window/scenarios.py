@@ -183,7 +183,7 @@ def add_drag_bend_and_delete_pins():
     crossing = (LEFT_TOP + RIGHT_TOP + DOWN) / 2
 
     def ghost_misses():
-        return np.linalg.norm(shots.in_pixels(view().ghost.at(0.5)) - crossing, axis=-1).min()
+        return np.linalg.norm(shots.in_pixels(view().ghost.at(0.5).lines) - crossing, axis=-1).min()
 
     yield from until(lambda: ghost_misses() < 12)
     assert pins() == []

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 from bpy.types import Context, Event
 from inktween.arrays import Floats
+from inktween.jobs.preview import Overview
 from inktween.lines import lengths
 from inktween.timing import REACH, format_fraction
 
 from ...shots.gaps import Gap
 from .. import watch
 from . import edits
-from .screen import CHART_HEIGHT, Screen
+from .screen import CHART_HEIGHT, Screen, Segments
 from .view import GRAB, MIDDLE, Handle, View
 
 # In interface pixels.
@@ -86,6 +87,24 @@ class TickDrag(Gesture):
         return self.dragged
 
 
+class Snaps:
+    """Each key's lines, and its corners and stroke ends, on the screen."""
+
+    def __init__(self, overview: Overview, screen: Screen) -> None:
+        self.lines = [Segments(screen, np.concatenate(own)) for own in overview.keys]
+        self._landmarks = [
+            Segments(screen, own[:, None].repeat(2, 1)) for own in overview.landmarks
+        ]
+
+    def at(self, side: int, mouse: Floats) -> Floats | None:
+        """The corner, stroke end or line of a key that the cursor is on."""
+        for targets, reach in ((self._landmarks, LANDMARK_SNAP), (self.lines, LINE_SNAP)):
+            distance, place = targets[side].nearest(mouse)
+            if distance < reach:
+                return place
+        return None
+
+
 @dataclass(frozen=True)
 class Anchor:
     """The end of a pin that stays, while the other is dragged over the other key."""
@@ -105,7 +124,8 @@ class PinDrag(Gesture):
         self, view: View, screen: Screen, start: Floats, anchors: list[Anchor], index: int | None
     ) -> None:
         super().__init__(view, screen, start)
-        self.anchors, self._before = anchors, view.pins
+        assert view.overview
+        self.anchors, self._before, self._snaps = anchors, view.pins, Snaps(view.overview, screen)
         self.index = len(view.pins.ends) if index is None else index
         if index is None:
             self._before = edits.with_added(view.pins, np.zeros((1, 2, 3)))
@@ -114,12 +134,12 @@ class PinDrag(Gesture):
         view, screen = self.view, self.screen
         assert view.overview
         misses = [
-            min(screen.nearest(view.keys[1 - anchor.side], self.mouse)[0], LINE_SNAP)
+            min(self._snaps.lines[1 - anchor.side].nearest(self.mouse)[0], LINE_SNAP)
             + PREFERENCE * n
             for n, anchor in enumerate(self.anchors)
         ]
         anchor = self.anchors[int(np.argmin(misses))]
-        target = _snapped(view, screen, 1 - anchor.side, self.mouse) if snapping else None
+        target = self._snaps.at(1 - anchor.side, self.mouse) if snapping else None
         if target is None:
             target = screen.to_plane(self.mouse, view.overview.ghost.plane, anchor.place)
         ends = np.array([anchor.place, target][:: 1 - 2 * anchor.side])
@@ -146,17 +166,6 @@ class PathDrag(PinDrag):
         self._show(0, ends, self.screen.to_plane(self.mouse, plane, ends.mean(axis=0)))
 
 
-def _snapped(view: View, screen: Screen, side: int, mouse: Floats) -> Floats | None:
-    """The corner, stroke end or line of a key that the cursor is on."""
-    assert view.overview
-    landmarks = np.repeat(view.overview.landmarks[side][:, None], 2, axis=1)
-    for segments, reach in ((landmarks, LANDMARK_SNAP), (view.keys[side], LINE_SNAP)):
-        distance, place = screen.nearest(segments, mouse)
-        if distance < reach:
-            return place
-    return None
-
-
 def _tick_at(view: View, screen: Screen, mouse: Floats) -> int | None:
     assert view.gap
     across, up = np.abs(screen.on_chart(np.array(view.gap.times)) - mouse).T / screen.scale
@@ -172,8 +181,10 @@ def _anchors(view: View, screen: Screen, mouse: Floats, handle: Handle | None) -
             return []
         moving = Anchor(1 - part, ends[1 - part])
         return [moving] if kind == "pin" else [moving, Anchor(part, ends[part])]
-    sides = sorted((0, 1), key=lambda s: screen.nearest(view.keys[s], mouse)[0] + PREFERENCE * s)
-    places = ((side, _snapped(view, screen, side, mouse)) for side in sides)
+    assert view.overview
+    snaps = Snaps(view.overview, screen)
+    sides = sorted((0, 1), key=lambda side: snaps.lines[side].nearest(mouse)[0] + PREFERENCE * side)
+    places = ((side, snaps.at(side, mouse)) for side in sides)
     return [Anchor(side, place) for side, place in places if place is not None]
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import blf
 import bpy
@@ -30,6 +31,14 @@ DIAMOND = np.array([(0, -1), (1, 0), (0, 1), (-1, 0)])
 DISC = np.column_stack([np.cos(np.arange(16) * np.pi / 8), np.sin(np.arange(16) * np.pi / 8)])
 
 
+@contextmanager
+def _projected(matrix: Matrix) -> Iterator[None]:
+    with gpu.matrix.push_pop(), gpu.matrix.push_pop_projection():
+        gpu.matrix.load_identity()
+        gpu.matrix.load_projection_matrix(matrix)
+        yield
+
+
 class Pen:
     """Shapes in a region's pixels, with sizes in the interface's. Colours: one, or one each."""
 
@@ -48,11 +57,24 @@ class Pen:
             gpu.state.blend_set("ALPHA")
             batch_for_shader(shader, kind, content).draw(shader)
 
-    def lines(self, segments: Floats, colors: Color | Floats, width: float) -> None:
-        shader = gpu.shader.from_builtin("POLYLINE_SMOOTH_COLOR")
+    def _line_shader(self, name: str, width: float) -> gpu.types.GPUShader:
+        shader = gpu.shader.from_builtin(name)
         shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
         shader.uniform_float("lineWidth", width * self.scale)
-        self._batch(shader, "LINES", segments, colors)
+        return shader
+
+    def lines(self, segments: Floats, colors: Color | Floats, width: float) -> None:
+        self._batch(self._line_shader("POLYLINE_SMOOTH_COLOR", width), "LINES", segments, colors)
+
+    def drawing(self, segments: Floats, screen: Screen, color: Color, width: float) -> None:
+        """Lines (N, 2, 3) in space. They can be very many, so the graphics card projects them."""
+        shader = self._line_shader("POLYLINE_UNIFORM_COLOR", width)
+        shader.uniform_float("color", color)
+        places = np.ascontiguousarray(segments.reshape(-1, 3), np.float32)
+        with _projected(Matrix(screen.matrix)):
+            gpu.state.blend_set("ALPHA")
+            if len(places):
+                batch_for_shader(shader, "LINES", {"pos": places}).draw(shader)
 
     def shapes(self, centres: Floats, outline: Floats, colors: Color | Floats) -> None:
         """A convex outline around each centre."""
@@ -98,7 +120,7 @@ def _draw_pins(pen: Pen, view: View, screen: Screen, key_colors: list[Color]) ->
     count, gesture = len(view.pins.ends), view.gesture
     if not count:
         return
-    paths = np.array([view.path(index) for index in range(count)])
+    paths = view.paths()
     if isinstance(gesture, PinDrag) and view.dragged_path is not None:
         paths[gesture.index] = view.dragged_path
     paths, ends = screen.to_pixels(paths), screen.to_pixels(view.pins.ends)
@@ -149,12 +171,11 @@ def _draw_gap(pen: Pen, view: View, screen: Screen, context: bpy.types.Context) 
     correcting = watch.breakdown_factor is None
     if correcting:
         pen.shapes(screen.to_pixels(view.overview.doubts), DISC * 11, DOUBT)
-    for inked, strength in ((False, 0.2), (True, 1.0)):
-        for side, color in enumerate(key_colors):
-            key = view.overview.ghost.key(side, inked)
-            pen.lines(screen.to_pixels(key), (*color[:3], 0.85 * strength), 1.6)
-        ghost = screen.to_pixels(view.ghost.at(view.ghost_time(frame), inked))
-        pen.lines(ghost, (*INK[:3], (0.6 if correcting else 1) * strength), 2.4)
+    ghost = view.ghost.at(view.ghost_time(frame))
+    for part, strength in enumerate((0.2, 1.0)):
+        for key, color in zip(view.overview.keys, key_colors, strict=True):
+            pen.drawing(key[part], screen, (*color[:3], 0.85 * strength), 1.6)
+        pen.drawing(ghost[part], screen, (*INK[:3], (0.6 if correcting else 1) * strength), 2.4)
     if not correcting:
         return
     if (
@@ -175,9 +196,7 @@ def draw_veil(view: View, context: bpy.types.Context) -> None:
     """Before Blender draws its own gizmos and text."""
     view.follow(context)
     if view.overview:
-        with gpu.matrix.push_pop(), gpu.matrix.push_pop_projection():
-            gpu.matrix.load_identity()
-            gpu.matrix.load_projection_matrix(Matrix())
+        with _projected(Matrix()):
             Pen(1).shapes(np.zeros(2), SQUARE, VEIL)
         gpu.state.blend_set("NONE")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from bpy.types import Context
 from inktween.arrays import Floats
-from inktween.lines import lengths
+from inktween.lines import as_complex
 
 from ...shots.camera import Projection
 
@@ -39,14 +39,24 @@ class Screen(Projection):
     def on_chart(self, shares: Floats) -> Floats:
         return self.chart_start + np.multiply.outer(shares, (self.chart_width, 0))
 
-    def nearest(self, segments: Floats, mouse: Floats) -> tuple[float, Floats]:
-        """The distance in interface pixels to the closest of (N, 2, 3) segments, and the place."""
-        if not len(segments):
+
+class Segments:
+    """(N, 2, 3) segments as a screen shows them, to be searched at each move of the mouse."""
+
+    def __init__(self, screen: Screen, segments: Floats) -> None:
+        pixels = as_complex(screen.to_pixels(segments.reshape(-1, 3))).reshape(-1, 2)
+        seen = np.flatnonzero(np.isfinite(pixels[:, 0] + pixels[:, 1]))
+        self._segments, self._scale = segments.take(seen, axis=0), screen.scale
+        self._starts, self._steps = pixels[seen, 0], pixels[seen, 1] - pixels[seen, 0]
+        self._inverses = self._steps.conj() / (np.abs(self._steps) ** 2 + 1e-12)
+
+    def nearest(self, mouse: Floats) -> tuple[float, Floats]:
+        """The distance in interface pixels to the closest, and the place on it."""
+        if not len(self._segments):
             return np.inf, np.full(3, np.nan)
-        start, end = self.to_pixels(segments).swapaxes(0, 1)
-        along = end - start
-        shares = (((mouse - start) * along).sum(axis=1) / (lengths(along) ** 2 + 1e-12)).clip(0, 1)
-        distances = np.nan_to_num(lengths(start + shares[:, None] * along - mouse), nan=np.inf)
+        arms = complex(*mouse) - self._starts
+        shares = (arms * self._inverses).real.clip(0, 1)
+        distances = np.abs(arms - shares * self._steps)
         best = distances.argmin()
-        first, last = segments[best]
-        return distances[best] / self.scale, first + shares[best] * (last - first)
+        first, last = self._segments[best]
+        return distances[best] / self._scale, first + shares[best] * (last - first)

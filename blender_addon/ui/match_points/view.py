@@ -11,7 +11,7 @@ from bpy.types import Context
 from inktween.arrays import Floats
 from inktween.errors import InktweenError
 from inktween.jobs import preview
-from inktween.jobs.preview import Ghost, Overview
+from inktween.jobs.preview import PATH_TIMES, Ghost, Overview
 from inktween.lines import lengths
 from inktween.motion import Matches
 from inktween.pins import Pins
@@ -80,7 +80,6 @@ class View:
         self.gap: Gap | None = None
         self.problem = ""
         self.overview: Overview | None = None
-        self.keys: list[Floats] = []  # each key's segments
         self.ghost: Ghost | None = None
         self.pins = NO_PINS
         self.matches = Matches(np.empty((0, 2, 3)), np.empty(0))
@@ -145,7 +144,6 @@ class View:
 
     def _show_overview(self, overview: Overview) -> None:
         self.overview, self.matches = overview, overview.matches
-        self.keys = [overview.ghost.segments(side, side) for side in (0, 1)]
         self.selected = {item for item in self.selected if item[0] == "pin"}
         if self.gesture is None:
             self.ghost, self.dragged_path = overview.ghost, None
@@ -176,26 +174,22 @@ class View:
         watch.changed()
         redraw()
 
-    def path(self, index: int) -> Floats:
-        """(K, 3) the way that a pin takes; a parabola until the engine has said."""
-        ends, middle = self.pins.ends[index], self.pins.middles[index]
+    def paths(self) -> Floats:
+        """(N, K, 3) the ways that the pins take; parabolas until the engine has said."""
+        starts, stops = self.pins.ends.swapaxes(0, 1)[:, :, None]
+        bends = np.nan_to_num(self.pins.middles[:, None] - (starts + stops) / 2)
+        t = PATH_TIMES[:, None]
+        paths = starts + t * (stops - starts) + 4 * t * (1 - t) * bends
         if self.overview:
-            known = self.overview.pins
-            for other, path in enumerate(self.overview.paths):
-                if _same(known.ends[other], ends) and _same(known.middles[other], middle):
-                    return path
-        t = np.linspace(0, 1, 25)[:, None]
-        return (
-            ends[0]
-            + t * (ends[1] - ends[0])
-            + 4 * t * (1 - t) * np.nan_to_num(middle - ends.mean(0))
-        )
+            known = dict(zip(_names(self.overview.pins), self.overview.paths, strict=True))
+            for path, name in zip(paths, _names(self.pins), strict=True):
+                path[:] = known.get(name, path)
+        return paths
 
     def handles(self) -> dict[Handle, Floats]:
         """Everything that can be picked, the pins' ends first."""
         handles: dict[Handle, Floats] = {}
-        for index, ends in enumerate(self.pins.ends):
-            path = self.path(index)
+        for index, (ends, path) in enumerate(zip(self.pins.ends, self.paths(), strict=True)):
             for part, place in enumerate((*ends, path[len(path) // 2])):
                 handles[("pin", index), part] = place
         for index, ends in enumerate(self.matches.ends):
@@ -244,8 +238,10 @@ class View:
         return shown[-1] if shown and frame < self.gap.last else 0.5
 
 
-def _same(a: Floats, b: Floats) -> bool:
-    return bool(np.allclose(a, b, rtol=1e-5, atol=1e-7, equal_nan=True))
+def _names(pins: Pins) -> list[bytes]:
+    """What tells each pin from the others, and is the same once it has been stored."""
+    places = np.hstack([pins.ends.reshape(-1, 6), np.nan_to_num(pins.middles, nan=np.inf)])
+    return [row.tobytes() for row in places.astype(np.float32) + 0]  # + 0: no -0.0
 
 
 view = View()

@@ -9,7 +9,7 @@ from inktween.curves import polylines
 from inktween.fields import carried_knots
 from inktween.jobs import Key, Keys
 from inktween.jobs.gaps import picture_gap, pins_of, stroke_gap
-from inktween.jobs.preview import Ghost, Overview
+from inktween.jobs.preview import PATH_TIMES, Ghost, Overview
 from inktween.lines import Lines, lengths, read_at
 from inktween.motion import Matches, Motion, knot_weights
 from inktween.pins import Pins
@@ -21,7 +21,6 @@ MATCH_SPACING = 56  # Page pixels between the matches that are shown.
 DOUBT_SPACING = 10
 DOUBTFUL = 0.35  # Confidence under this is pointed out.
 CORNER = np.cos(np.radians(40))
-PATH_TIMES = np.linspace(0, 1, 25)
 
 
 def _spread(points: Floats, spacing: float) -> Ints:
@@ -108,6 +107,7 @@ class Inspection:
         paths = np.array([self._path(self.motion, 0, ends) for ends in self.pins.ends])
         return Overview(
             self.ghost,
+            (self.ghost.key(0), self.ghost.key(1)),
             (landmarks[0], landmarks[1]),
             np.concatenate(doubts),
             self._matches(),

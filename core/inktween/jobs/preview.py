@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,16 @@ from inktween.plane import Plane
 
 if TYPE_CHECKING:
     from inktween.jobs.inspection import Inspection
+
+
+PATH_TIMES = np.linspace(0, 1, 25)
+
+
+class Outline(NamedTuple):
+    """A drawing as segments (N, 2, 3). A dot is one of no length."""
+
+    edges: Floats  # of fills that have no line
+    lines: Floats
 
 
 @dataclass(frozen=True)
@@ -31,31 +41,31 @@ class Ghost:
         on_plane = self.plane.to_space(self.motion.tracks[side].at(t))
         return on_plane + depth[:, None] * self.plane.axes[2]
 
-    def segments(self, side: int, t: float, shown: Mask | bool = True) -> Floats:
-        """(N, 2, 3) the lines of one key at time `t`. A dot is a segment of no length."""
-        lines, points = self.motion.tracks[side].lines, self.points(side, t)
-        dots = (np.diff(lines.offsets) == 1)[lines.owners]
-        starts = np.flatnonzero((lines.continues | dots) & shown)
-        return np.stack([points[starts], points[starts + ~dots[starts]]], axis=1)
+    def key(self, side: int) -> Outline:
+        return self._outline(side, side, np.ones_like(self.inked[side]))
 
-    def key(self, side: int, inked: bool) -> Floats:
-        return self.segments(side, side, self.inked[side] == inked)
+    def at(self, t: float) -> Outline:
+        parts = (self._outline(side, t, own > 0.5) for side, own in enumerate(self.motion.shown(t)))
+        return Outline._make(map(np.concatenate, zip(*parts, strict=True)))
 
-    def at(self, t: float, inked: bool = True) -> Floats:
-        """(N, 2, 3) the inbetween's lines, or else the bare edges of its fills."""
-        shown = self.motion.shown(t)
-        wanted = ((shown[side] > 0.5) & (self.inked[side] == inked) for side in (0, 1))
-        return np.concatenate([self.segments(side, t, mask) for side, mask in enumerate(wanted)])
+    def _outline(self, side: int, t: float, shown: Mask) -> Outline:
+        lines = self.motion.tracks[side].lines
+        points = self.points(side, t) if shown.any() else np.empty((0, 3))
+        shown = shown & (lines.continues | lines.opens)
+        starts = (np.flatnonzero(shown & (self.inked[side] == inked)) for inked in (False, True))
+        pairs = (np.column_stack([own, own + lines.continues[own]]) for own in starts)
+        return Outline._make(points.take(own, axis=0) for own in pairs)
 
 
 @dataclass(frozen=True)
 class Overview:
     ghost: Ghost
+    keys: tuple[Outline, Outline]
     landmarks: tuple[Floats, Floats]  # each key's corners and stroke ends, (N, 3)
     doubts: Floats  # (N, 3) places on either key whose motion is unsure
     matches: Matches  # few enough to read
     pins: Pins
-    paths: Floats  # (N, K, 3) of the pins, at an odd number of even times
+    paths: Floats  # (N, K, 3) of the pins, at PATH_TIMES
 
 
 _inspection: Inspection | None = None  # of the gap that was shown last
