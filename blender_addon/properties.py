@@ -24,6 +24,8 @@ from .compat import PencilType
 LABELS = {"sain": "SAIN", "cpu": "CPU", "cuda": "CUDA", "gluestick": "GlueStick"}
 CURVE_NODE = "Timing"
 CURVE_SAMPLES = 240
+# Blender tells the interface of a script's change only to a property that has an update function.
+WATCHED: dict[str, Any] = {"options": set(), "update": lambda _owner, _context: None}
 SCOPES = (
     ("GAP", "Gap at Playhead", "The gap between the two keys around the playhead"),
     ("SELECTED", "Selected Keys", "The gaps between the keys selected in the dope sheet"),
@@ -49,7 +51,7 @@ def _option_properties(**flags: Any) -> dict[str, Any]:
             items = [(name, LABELS.get(name, name.title()), text) for name, text in choices.items()]
             made = EnumProperty(items=items, default=option.default, **shared, **flags)
         else:
-            relative = {"options": flags["options"] | {"PATH_SUPPORTS_BLEND_RELATIVE"}}
+            relative = flags | {"options": flags["options"] | {"PATH_SUPPORTS_BLEND_RELATIVE"}}
             made = StringProperty(subtype="FILE_PATH", **shared, **relative)
         properties[option.name] = made
     return properties
@@ -106,7 +108,7 @@ def _ensure_curve(timing: Any, context: bpy.types.Context) -> None:
 def _amount(name: str, description: str, **limits: Any) -> Any:
     default = getattr(Timing, name)
     return FloatProperty(
-        name=name.title(), description=description, default=default, options=set(), **limits
+        name=name.title(), description=description, default=default, **WATCHED, **limits
     )
 
 
@@ -128,7 +130,7 @@ class InktweenTiming(PropertyGroup):
         name="Easing",
         description="Which end of the gap is eased",
         items=_items(EASINGS, (f"IPO_{name}".replace("AUTO", "EASE_IN_OUT") for name in EASINGS)),
-        options=set(),
+        **WATCHED,
     )
     back: _amount("back", "How far the drawings overshoot", min=0, max=10)
     amplitude: _amount("amplitude", "The strength of the swing", min=0, max=2)
@@ -140,6 +142,7 @@ class InktweenTiming(PropertyGroup):
         name="Fractions",
         description="The share of the way for each inbetween, such as 1/2 3/4 7/8",
         default="1/2",
+        update=WATCHED["update"],
     )
     curve: PointerProperty(type=bpy.types.NodeTree)
 
@@ -170,7 +173,7 @@ class InktweenSettings(PropertyGroup):
     timing: PointerProperty(type=InktweenTiming)
 
 
-InktweenSettings.__annotations__.update(setting_properties(options=set()))
+InktweenSettings.__annotations__.update(setting_properties(**WATCHED))
 
 
 class InktweenPin(PropertyGroup):

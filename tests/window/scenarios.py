@@ -272,7 +272,10 @@ def drag_a_tick_and_choose_a_breakdown():
 def the_panel_names_a_mistyped_chart_while_it_is_in_use():
     yield from new_shot(shots.sliding([1, 5], (50, 0)))
     timing, panel = bpy.context.scene.inktween.timing, pen.addon("ui.panels").INKTWEEN_PT_main
-    timing.kind, timing.fractions = "FRACTIONS", "1/4, haf, 3/4"
+    timing.kind = "FRACTIONS"
+    yield from until(pen.addon("ui.watch").is_settled)
+    yield from pen.pause(10)
+    timing.fractions = "1/4, haf, 3/4"
     yield from until(lambda: "haf" in panel.problem)
     timing.kind = "LINEAR"
     yield from until(lambda: not panel.problem)
