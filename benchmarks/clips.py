@@ -14,21 +14,29 @@ from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
-from inktween import inbetween
+from inktween import Options, inbetween
 from inktween.drawing import Drawing
+from inktween.jobs import Job, Keys, fill
 from inktween.lines import Lines
-from inktween.strokes import StrokeGap
 from PIL import Image
 
-from benchmarks.speed_cases import as_drawing
+from benchmarks.speed_cases import UNIT, as_drawing
 
 KEYS, TIMES = (0, 6, 12), [index / 6 for index in range(1, 6)]
 
 
-def _strokes(first: Drawing, last: Drawing) -> None:
-    gap = StrokeGap([first], [last])
-    for t in TIMES:
-        gap.at(t)
+def _fill(first: Drawing, last: Drawing, output: str) -> None:
+    keys = Keys((first,), (last,), Options(output=output))
+    fill(Job(keys, tuple(range(7)), (0, *TIMES, 1), pixels_per_unit=1 / UNIT))
+
+
+def _gaps(path: Path, output: str) -> list[Callable[[], object]]:
+    if output == "images":
+        pictures = (np.array(Image.open(path.with_name(f"{key:03}.png"))) for key in KEYS)
+        return [partial(inbetween, first, last, TIMES) for first, last in pairwise(pictures)]
+    saved = np.load(path)
+    lines = (Lines(saved[f"points_{key:03}"], saved[f"offsets_{key:03}"]) for key in KEYS)
+    return [partial(_fill, *keys, output) for keys in pairwise(map(as_drawing, lines))]
 
 
 def _seconds(work: Callable[[], object]) -> float:
@@ -38,18 +46,12 @@ def _seconds(work: Callable[[], object]) -> float:
 
 
 def main() -> None:
-    """Prints the median and the worst time for strokes, then for images."""
-    strokes, images = [], []
-    suites = (Path(sys.argv[1], suite).glob("*/strokes.npz") for suite in ("tight", "wide"))
-    for path in sorted(chain(*suites)):
-        saved = np.load(path)
-        lines = (Lines(saved[f"points_{key:03}"], saved[f"offsets_{key:03}"]) for key in KEYS)
-        pictures = (np.array(Image.open(path.with_name(f"{key:03}.png"))) for key in KEYS)
-        strokes += [partial(_strokes, *keys) for keys in pairwise(map(as_drawing, lines))]
-        images += [partial(inbetween, first, last, TIMES) for first, last in pairwise(pictures)]
-    # The first gap warms the process up.
-    times = [list(map(_seconds, works))[1:] for works in (strokes, images)]
-    print("timed", *(measure(own) for own in times for measure in (np.median, np.max)))
+    """Prints the median and the worst time. One output a process, as motions are remembered."""
+    clips, output = sys.argv[1:]
+    suites = (Path(clips, suite).glob("*/strokes.npz") for suite in ("tight", "wide"))
+    gaps = [gap for path in sorted(chain(*suites)) for gap in _gaps(path, output)]
+    times = list(map(_seconds, gaps))[1:]  # The first warms the process up.
+    print("timed", np.median(times), np.max(times))
 
 
 if __name__ == "__main__":

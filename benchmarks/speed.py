@@ -68,10 +68,9 @@ def main() -> None:
     baseline = "from benchmarks.devices import baseline_seconds as b; print('timed', b('cpu', 2))"
     (paper,) = _timed(sys.executable, "-c", baseline)[2]
     print(f"Baseline, five 720 px frames: {paper:.1f} s\n")
-    if args.clips:
-        times = _timed(sys.executable, "-m", "benchmarks.clips", args.clips)[2]
-        for output, (median, worst) in (("Strokes", times[:2]), ("Images", times[2:])):
-            print(f"{output}: median {median:.3f} s, {paper / median:.0f} x; worst {worst:.3f} s\n")
+    for output in ("strokes", "images", "raster", "traced") if args.clips else ():
+        median, worst = _timed(sys.executable, "-m", "benchmarks.clips", args.clips, output)[2]
+        print(f"{output}: median {median:.3f} s, {paper / median:.0f} x; worst {worst:.3f} s\n")
     print("| Interface | Case | Cold, s | Warm, s | Further inbetween, ms | Peak MB |")
     print("|---|---|---|---|---|---|")
     for case in CASES:

@@ -12,6 +12,8 @@ import numpy as np
 from inktween.drawing import Drawing
 from inktween.lines import PAGE, Lines, as_points
 
+UNIT = 0.008  # Blender's units in a pixel of the page
+
 
 @dataclass(frozen=True)
 class Case:
@@ -20,7 +22,9 @@ class Case:
     model: str = "refine"
     strokes: int = 100  # of about 25 points
     layers: int = 1  # each with so many strokes; in Python only
-    pixels: int = 720  # the height of an image, which is 16:9 from 1080 up
+    sculpted: bool = False  # Keys are one drawing, bent and reordered; in Python only.
+    pen: int = 2  # the width of strokes in Blender, on the page
+    pixels: int = 720  # the height of a render, or of an image, which is 16:9 from 1080 up
     inbetweens: int = 5
     gaps: int = 1
     files: int = 1
@@ -30,6 +34,7 @@ class Case:
 
 CASES = [
     *(Case("python", strokes=count) for count in (100, 20, 200, 2000)),
+    Case("python", strokes=2000, sculpted=True),
     Case("python", layers=4),
     Case("python", model="none"),
     *(Case("python", inbetweens=count) for count in (1, 23)),
@@ -40,6 +45,7 @@ CASES = [
     Case("operator", "raster", "sain"),
     Case("operator", strokes=2000),
     *(Case("blend", output) for output in ("strokes", "traced", "raster")),
+    *(Case("blend", "raster", pen=width, pixels=2160) for width in (2, 30)),
     Case("blend", gaps=200, strokes=20),
     Case("blend", gaps=10, files=4, one_core=True),
     Case("blend", gaps=10, files=4, jobs=2),
@@ -50,26 +56,29 @@ CASES = [
 ]
 
 
-def key_lines(strokes: int, key: int) -> Lines:
+def key_lines(strokes: int, key: int, sculpted: bool = False) -> Lines:
     """A tangle of curls that sways from key to key, with other points and order on each."""
     design, pen, lines = np.random.default_rng(0), np.random.default_rng([1, key]), []
+    hand = np.random.default_rng(2) if sculpted else pen
     for _ in range(strokes):
-        s, size = np.linspace(-1, 1, pen.integers(20, 31)), 350 / np.sqrt(strokes)
+        s, size = np.linspace(-1, 1, hand.integers(20, 31)), 350 / np.sqrt(strokes)
         turn = design.uniform(0, 7) + design.normal() * s + design.normal() * s**2
         curl = np.cumsum(np.exp(1j * turn)) * 2 * size / len(s)
         line = as_points(curl - curl.mean()) + design.uniform(150, 570, 2)
+        if sculpted:
+            line += hand.normal(0, size / 200, line.shape)
         lines.append(line + 22 * np.sin(line[:, ::-1] / 120 + 1.3 * key))
     return Lines.of([lines[index] for index in pen.permutation(strokes)])
 
 
-def key_drawing(strokes: int, key: int) -> Drawing:
-    return as_drawing(key_lines(strokes, key))
+def key_drawing(case: Case, key: int) -> Drawing:
+    return as_drawing(key_lines(case.strokes, key, case.sculpted), case.pen)
 
 
-def as_drawing(lines: Lines) -> Drawing:
-    positions = np.insert((lines.points - PAGE / 2) * (0.008, -0.008), 1, 0, axis=1)
+def as_drawing(lines: Lines, pen: float = 2) -> Drawing:
+    positions = np.insert((lines.points - PAGE / 2) * (UNIT, -UNIT), 1, 0, axis=1)
     black = np.tile([0, 0, 0, 1.0], (len(lines.offsets) - 1, 1))
-    points = {"radius": np.full(len(positions), 0.008, np.float32)}
+    points = {"radius": np.full(len(positions), pen / 2 * UNIT, np.float32)}
     return Drawing(positions.astype(np.float32), lines.offsets, points, {}, black, 0 * black)
 
 
@@ -95,14 +104,16 @@ def _write_blend(case: Case, keys: range, path: Path) -> Path:
     batch = addon_module("batch")
     batch.ensure_registered()
     obj = addon_module("example").build_example()
-    obj.users_scene[0].inktween.cycle = False
+    scene = obj.users_scene[0]
+    scene.inktween.cycle = False
+    scene.render.resolution_x = scene.render.resolution_y = case.pixels
     for layer in list(obj.data.layers):
         obj.data.layers.remove(layer)
     layer = obj.data.layers.new("Lines", set_active=True)
     for key in keys:
         drawing = layer.frames.new(1 + key * (case.inbetweens + 1)).drawing
         addon_module("shots.drawings").write_drawing(
-            drawing, key_drawing(case.strokes, key + len(keys) * int(path.stem)), {}
+            drawing, key_drawing(case, key + len(keys) * int(path.stem)), {}
         )
     batch.save(path)
     return path
@@ -120,8 +131,7 @@ def _in_python(case: Case, folder: Path) -> Fill:
     )
 
     drawings = [
-        [key_drawing(case.strokes, key + 3 * layer) for layer in range(case.layers)]
-        for key in range(3)
+        [key_drawing(case, key + 3 * layer) for layer in range(case.layers)] for key in range(3)
     ]
 
     def strokes(key: int) -> Callable[[], object]:
