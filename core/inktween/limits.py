@@ -8,6 +8,7 @@ IMAGE_PIXELS = 80_000_000  # An 8K frame has 35 million.
 IMAGE_SIDE = 32_000  # OpenCV samples no longer side.
 IMAGE_LINES = 50_000  # Stretches between junctions. Only noise and dithering have more.
 KEY_POINTS = 1_000_000  # In one key, over all layers.
+KEY_LENGTH = 3_000  # Of all its lines, in widths of the drawing. Some hundreds black it out.
 GAP_FRAMES = 1_000  # Inbetweens in one gap.
 GAP_PINS = 5_000  # Pins, or rejected matches, in one gap.
 PINS_FILE_BYTES = 20_000_000

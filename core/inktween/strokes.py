@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from inktween import limits
 from inktween.arrays import Floats, Ints
 from inktween.blending import StrokeBlend
 from inktween.curves import polylines
@@ -22,7 +23,7 @@ from inktween.options import Options
 from inktween.paths import smoothed
 from inktween.pins import NO_PINS, Pins
 from inktween.pipeline import estimate_motion, follow_motion
-from inktween.plane import Plane
+from inktween.plane import FILLED, Plane
 from inktween.search import Tree
 from inktween.threads import in_parallel
 
@@ -62,6 +63,9 @@ def _positions(key: Sequence[Drawing]) -> Floats:
 
 def _groups(first: Sequence[Drawing], last: Sequence[Drawing], plane: Plane) -> list[_Group]:
     layers = [(Key.of(a, plane), Key.of(b, plane)) for a, b in zip(first, last, strict=True)]
+    for keys in zip(*layers, strict=True):
+        length = sum(key.lines.steps.sum() for key in keys) / (FILLED * PAGE)
+        limits.check(length, limits.KEY_LENGTH, "drawing widths of line in a key")
     groups = []
     for layer, under_lines in enumerate(lies_under_lines(layers)):
         for follows in (False, True):
@@ -102,7 +106,9 @@ def _deal(pins: Pins, groups: Sequence[_Group]) -> list[Pins]:
 def _matched(group: _Group, pins: Pins, options: Options) -> Motion:
     """The group's motion. One that is small on the page is enlarged, to be matched as finely."""
     size = max(np.ptp(bounds_of(lines.points), axis=0).max() for lines in group.lines)
-    zoom = 2 ** np.clip(np.floor(np.log2(PAGE / (size + 1))), 0, 3)  # A power of two is exact.
+    length = max(lines.steps.sum() for lines in group.lines)
+    room = PAGE / max(size + 1, length / limits.KEY_LENGTH)
+    zoom = 2 ** np.clip(np.floor(np.log2(room)), 0, 3)  # A power of two is exact.
     first, last = (Lines(lines.points * zoom, lines.offsets) for lines in group.lines)
     motion = estimate_motion(first, last, pins.mapped(lambda p: p * zoom), options, group.marks)
     return motion.mapped(lambda points: points / zoom)

@@ -188,6 +188,12 @@ def test_a_point_that_is_not_a_number_is_refused():
         gap([np.array([[0, 0], [np.nan, 1]])], [np.eye(2)])
 
 
+def test_a_key_with_endless_line_is_refused():
+    zigzag = np.resize([(0.0, 0), (700, 10), (5, 20)], (5000, 2))
+    with pytest.raises(InktweenError, match="widths of line in a key is past the limit of 3,000"):
+        gap([np.eye(2)], [zigzag])
+
+
 def test_a_smooth_path_beside_a_far_larger_key_is_matched_on_a_page_of_the_usual_size(monkeypatch):
     rng, sizes = np.random.default_rng(0), []
 
