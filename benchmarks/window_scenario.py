@@ -97,7 +97,8 @@ def drag_a_pin(drawing: str, pins: int = 0) -> Iterator[None]:
         screen = view.screen(bpy.context)
     place, waits = ends[len(ends) // 2, 0], []
     anchors = [gestures.Anchor(side, place) for side in (0, 1)]
-    drag = gestures.PinDrag(view, screen, screen.to_pixels(place), anchors, None)
+    snaps = gestures.Snaps(view.overview, screen)
+    drag = gestures.PinDrag(view, snaps, screen.to_pixels(place), anchors, None)
     for _ in range(40):
         drag.mouse = np.add(drag.mouse, (1, 0.5))
         start = time.perf_counter()

@@ -36,7 +36,6 @@ class Landing:
         self._reused: set[Place] = set()  # old frames that only get a new drawing
         self._materials: dict[int, bpy.types.Material] = {}  # by slot
         self._spare_slots: list[int] = []
-        self.is_large = False
         self.removed = 0  # frames, so far
 
     def add(self, old: Mapping[Timeline, Sequence[int]], new: Sequence[NewFrame]) -> None:
@@ -87,17 +86,21 @@ class Landing:
             yield
         self._spare_slots = sorted(spare)
 
-    def apply(self) -> Pending[None]:
+    @property
+    def is_large(self) -> bool:
+        return len(self._old) - len(self._reused) + len(self._new) > AT_ONCE
+
+    def apply(self) -> Iterator[None]:
         """A large change pauses between spans. Pictures never do, as they trade their slots."""
         going = self._old - self._reused
         for timeline in self._shot.timelines:
             for number in timeline.reweighted if not (timeline.locked or timeline.hidden) else ():
                 marks.disown(timeline.source(number))  # The panel cannot read weights.
-        self.is_large = len(going) + len(self._new) > AT_ONCE
+        pausing = self.is_large and not (self._materials or self._spare_slots)
         for old, new in self._spans:
             self._replace(going & old, self._new[new])
             going -= old
-            if self.is_large and not (self._materials or self._spare_slots):
+            if pausing:
                 yield
         obj = self._shot.subject.object
         self._stage.hand_over(self._materials.values())

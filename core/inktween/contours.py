@@ -11,7 +11,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from inktween.arrays import Floats, Ints, Mask
-from inktween.graph import TOUCH
+from inktween.graph import TOUCH, chains_of
 from inktween.lifetimes import tidied
 from inktween.lines import Lines, as_complex, lengths, read_at
 from inktween.motion import KNOTS, Pair, Tracks
@@ -41,16 +41,10 @@ class _Contours:
         alone, pairs = touching.sum(axis=1) == 1, np.argwhere(touching)
         pairs[:, 1] = near[touching]
         links = dict(pairs[alone[pairs].all(axis=1)].tolist())
-        chains: list[list[int]] = []
-        labels = [-1] * count
-        for start in sorted(range(2 * count), key=links.__contains__):  # Loops come last.
-            end, chain = start, []
-            while end >= 0 and labels[end % count] < 0:
-                labels[end % count] = len(chains)
-                chain.append(end)
-                end = links.get((end + count) % (2 * count), -1)
-            chains += [chain] * bool(chain)
-        return cls(lines, chains, np.array(labels)[lines.owners])
+        ends = list(range(2 * count))
+        chains = chains_of(ends[count:] + ends[:count], [links.get(end, -1) for end in ends])
+        labels = {end % count: number for number, chain in enumerate(chains) for end in chain}
+        return cls(lines, chains, np.array([labels[line] for line in range(count)])[lines.owners])
 
     def points(self, contour: int) -> Ints:
         """A contour's points, in order along it."""

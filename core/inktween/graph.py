@@ -41,6 +41,23 @@ def find_joins(lines: Lines) -> Ints:
     return np.column_stack([end, host])[nearest]
 
 
+def chains_of(opposite: list[int], onward: list[int]) -> list[list[int]]:
+    """The runs of lines that meet end to end, each as the ends at which it enters its lines.
+
+    For each end, `opposite` is the other end of its line, and `onward` the one it meets, or -1.
+    """
+    chains, unused = [], set(range(len(onward)))
+    for end in sorted(range(len(onward)), key=lambda end: onward[end] != -1):  # Loops come last.
+        chain = []
+        while end in unused:
+            unused -= {end, opposite[end]}
+            chain.append(end)
+            end = onward[opposite[end]]
+        if chain:
+            chains.append(chain)
+    return chains
+
+
 @dataclass(frozen=True)
 class LineGraph:
     lines: Lines

@@ -102,27 +102,31 @@ def compared(
     usable = np.flatnonzero((np.abs(steps) > 1e-6).all(axis=0) & (owners[1:] == owners[:-1]))
     steps, owners = steps.take(usable, axis=1), owners[usable]
 
-    def totals(values: Array) -> Array:
-        return np.bincount(owners, values, count)
-
-    tremor, difference = _tremors(steps, owners, count)
+    lengths = np.bincount(owners, minlength=count)
+    tremor, difference = _tremors(steps, owners, lengths)
     trembling, difference = (tremor > JITTER) & ~proven, difference / np.maximum(tremor, JITTER)
     unlike = trembling & (difference >= ALIKE)
     proven |= trembling & ~unlike
     doubts = np.maximum(difference - BEYOND_CHANCE, 0) * trembling
-    sizes, products, ratios = np.abs(steps[0]), steps[1] * steps[0].conj(), steps[1] / steps[0]
-    overall = (totals(products.real) + 1j * totals(products.imag)) / (
-        totals(sizes**2) + 1e-30
-    ) + 1e-9
-    distortion = totals(sizes * np.abs(_log(ratios / overall[owners])) ** 2) / (
-        totals(sizes) + 1e-30
-    )
-    costs = distortion + 0.03 * np.abs(_log(overall)) ** 2
-    lengths = np.bincount(owners, minlength=count)
+    costs = _distortions(steps, owners, count)
     if unlike.any():
-        costs[unlike] = UNLIKE + totals(np.abs(_log(ratios)))[unlike] / lengths[unlike]
+        changes = np.bincount(owners, np.abs(_log(steps[1] / steps[0])), count)
+        costs[unlike] = UNLIKE + changes[unlike] / lengths[unlike]
     costs = np.where(proven, 1e-3 * costs + doubts - 1, costs) * (lengths > 0)
     return Pairings(ours, theirs, ways, shifts, costs, proven)
+
+
+def _distortions(steps: Array, owners: Ints, count: int) -> Floats:
+    """For each pair, how far its complex `steps` (2, N) differ, other than by turning as one."""
+
+    def totals(values: Array) -> Array:
+        return np.bincount(owners, values, count)
+
+    sizes, products = np.abs(steps[0]), steps[1] * steps[0].conj()
+    turns = totals(products.real) + 1j * totals(products.imag)
+    overall = turns / (totals(sizes**2) + 1e-30) + 1e-9
+    strains = np.abs(_log(steps[1] / steps[0] / overall[owners])) ** 2
+    return totals(sizes * strains) / (totals(sizes) + 1e-30) + 0.03 * np.abs(_log(overall)) ** 2
 
 
 def best_ways(keys: Keys, ours: Ints, theirs: Ints) -> Pairings:
@@ -159,9 +163,9 @@ def _share_pressure(ours: Floats, theirs: Floats, owners: Ints, count: int) -> M
     return same & (np.bincount(owners[3:], turns, count) > 3)
 
 
-def _tremors(steps: Array, owners: Ints, count: int) -> tuple[Floats, Floats]:
+def _tremors(steps: Array, owners: Ints, lengths: Ints) -> tuple[Floats, Floats]:
     """For each pair, how much its complex `steps` (2, N) tremble, and by how much they differ."""
-    long = np.bincount(owners, minlength=count) > 7
+    count, long = len(lengths), lengths > 7
     inside = np.flatnonzero((owners[2:] == owners[:-2]) & long[owners[2:]])
     tremors = np.diff(_log(steps[:, 1:] / steps[:, :-1])).take(inside, axis=1)
     owners, differences = owners[inside], np.diff(tremors, axis=0)

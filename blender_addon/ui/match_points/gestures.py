@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from bpy.types import Context, Event
@@ -87,14 +88,20 @@ class TickDrag(Gesture):
         return self.dragged
 
 
+@dataclass(frozen=True)
 class Snaps:
     """Each key's lines, and its corners and stroke ends, on the screen."""
 
-    def __init__(self, overview: Overview, screen: Screen) -> None:
-        self.lines = [Segments(screen, np.concatenate(own)) for own in overview.keys]
-        self._landmarks = [
-            Segments(screen, own[:, None].repeat(2, 1)) for own in overview.landmarks
-        ]
+    overview: Overview
+    screen: Screen
+
+    @cached_property
+    def lines(self) -> list[Segments]:
+        return [Segments(self.screen, np.concatenate(own)) for own in self.overview.keys]
+
+    @cached_property
+    def _landmarks(self) -> list[Segments]:
+        return [Segments(self.screen, own[:, None].repeat(2, 1)) for own in self.overview.landmarks]
 
     def at(self, side: int, mouse: Floats) -> Floats | None:
         """The corner, stroke end or line of a key that the cursor is on."""
@@ -121,11 +128,10 @@ class PinDrag(Gesture):
     """
 
     def __init__(
-        self, view: View, screen: Screen, start: Floats, anchors: list[Anchor], index: int | None
+        self, view: View, snaps: Snaps, start: Floats, anchors: list[Anchor], index: int | None
     ) -> None:
-        super().__init__(view, screen, start)
-        assert view.overview
-        self.anchors, self._before, self._snaps = anchors, view.pins, Snaps(view.overview, screen)
+        super().__init__(view, snaps.screen, start)
+        self.anchors, self._before, self._snaps = anchors, view.pins, snaps
         self.index = len(view.pins.ends) if index is None else index
         if index is None:
             self._before = edits.with_added(view.pins, np.zeros((1, 2, 3)))
@@ -173,7 +179,7 @@ def _tick_at(view: View, screen: Screen, mouse: Floats) -> int | None:
     return int(near[across[near].argmin()]) if len(near) else None
 
 
-def _anchors(view: View, screen: Screen, mouse: Floats, handle: Handle | None) -> list[Anchor]:
+def _anchors(view: View, snaps: Snaps, mouse: Floats, handle: Handle | None) -> list[Anchor]:
     if handle:
         (kind, index), part = handle
         ends = (view.pins if kind == "pin" else view.matches).ends[index]
@@ -181,8 +187,6 @@ def _anchors(view: View, screen: Screen, mouse: Floats, handle: Handle | None) -
             return []
         moving = Anchor(1 - part, ends[1 - part])
         return [moving] if kind == "pin" else [moving, Anchor(part, ends[part])]
-    assert view.overview
-    snaps = Snaps(view.overview, screen)
     sides = sorted((0, 1), key=lambda side: snaps.lines[side].nearest(mouse)[0] + PREFERENCE * side)
     places = ((side, snaps.at(side, mouse)) for side in sides)
     return [Anchor(side, place) for side, place in places if place is not None]
@@ -197,8 +201,10 @@ def start_gesture(view: View, context: Context, event: Event, extend: bool) -> G
     handle = view.pick(screen, mouse)
     pressed = {handle[0]} if handle else set()
     view.selected = view.selected ^ pressed if extend else pressed
-    anchors = _anchors(view, screen, mouse, handle)
+    assert view.overview
+    snaps = Snaps(view.overview, screen)
+    anchors = _anchors(view, snaps, mouse, handle)
     if extend or not (handle or anchors):
         return BoxSelect(view, screen, mouse) if not handle else Gesture(view, screen, mouse)
     index = handle[0][1] if handle and handle[0][0] == "pin" else None
-    return (PinDrag if anchors else PathDrag)(view, screen, mouse, anchors, index)
+    return (PinDrag if anchors else PathDrag)(view, snaps, mouse, anchors, index)

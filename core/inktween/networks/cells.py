@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from inktween.arrays import Floats, Mask
+from inktween.raster.pixels import rows_and_columns
 from inktween.raster.placement import Box
 
 CELL = 16  # pixels
@@ -30,7 +31,7 @@ def departed(frame: Floats, near: Floats) -> Mask:
 
 def _differing(first: Floats, second: Floats, ink: float, pixels: int) -> Mask:
     rows, columns = (-(-side // CELL) for side in first.shape)
-    y, x = np.divmod(np.flatnonzero(cv2.absdiff(first, second) > ink), first.shape[1])
+    y, x = rows_and_columns(np.flatnonzero(cv2.absdiff(first, second) > ink), first.shape[1])
     counts = np.bincount(y // CELL * columns + x // CELL, minlength=rows * columns)
     return counts.reshape(rows, columns) > pixels
 

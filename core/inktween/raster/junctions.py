@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from itertools import chain
+
 import numpy as np
 
 from inktween.arrays import Array, Floats, Ints
+from inktween.graph import chains_of
 from inktween.lines import as_complex, offsets_of, ranges
 from inktween.raster.skeleton import Paths
 
@@ -94,17 +97,11 @@ def _continuations(branches: Paths, places: Array, radii: Floats) -> list[int]:
 
 
 def _chained(branches: Paths, onward: list[int]) -> Paths:
-    unused, entries, lines = set(range(len(onward) // 2)), [], [0]
-    for end in sorted(range(len(onward)), key=lambda end: onward[end] != -1):  # Rings come last.
-        while end // 2 in unused:
-            unused.remove(end // 2)
-            entries.append(end)
-            end = onward[end ^ 1]
-        if len(entries) > lines[-1]:
-            lines.append(len(entries))
-    numbers, backward = np.divmod(np.array(entries, np.intp), 2)
+    chains = chains_of([end ^ 1 for end in range(len(onward))], onward)
+    lines = offsets_of(list(map(len, chains)))
+    numbers, backward = np.divmod(np.fromiter(chain.from_iterable(chains), np.intp), 2)
     counts = branches.counts[numbers] - 1  # The next branch begins where this one ends.
-    counts[np.array(lines[1:], np.intp) - 1] += 1
+    counts[lines[1:] - 1] += 1
     ways = 1 - 2 * backward
     visits = ranges(ways * branches.tips[numbers, backward], counts) * ways.repeat(counts)
     return Paths(branches.visits[visits], offsets_of(counts)[lines])

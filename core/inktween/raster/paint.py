@@ -13,7 +13,7 @@ import numpy as np
 from inktween.arrays import Array, Floats, Ints
 from inktween.drawing import Drawing
 from inktween.keys import Key, is_filled
-from inktween.lines import bounds_of
+from inktween.lines import bounds_of, read_at
 from inktween.plane import Plane
 from inktween.raster.marks import Marks
 from inktween.raster.pixels import resized
@@ -29,7 +29,7 @@ class Strokes:
 
     key: Key
     radii: Floats  # (P,) for each point of the key's lines, in page pixels; 0 where none is drawn
-    colors: Floats  # (4, P) linear RGBA
+    colors: Floats  # (P, 4) linear RGBA
 
     @classmethod
     def of(cls, drawing: Drawing, plane: Plane) -> Strokes:
@@ -40,7 +40,7 @@ class Strokes:
         colors = _tinted(drawing.line_colors[key.lines.owners], tints[sources], opacity)
         radii = np.abs(drawing.point_values("radius"))[sources] * plane.scale
         shows = key.lines.per_line(colors[:, 3]) > 0
-        return cls(key, radii * shows[key.lines.owners], colors.T.copy())
+        return cls(key, radii * shows[key.lines.owners], colors)
 
     @cached_property
     def corners(self) -> Floats:
@@ -73,17 +73,11 @@ class Strokes:
                     _over(window.of(channel), value, cover)
             for coat in _coats(marks.pixels[some], owners[some], marks.cover[some]):
                 own = some[coat]
-                at, (*color, opacity) = marks.pixels[own], self._colors_at(marks.places[own])
+                at, (*color, opacity) = marks.pixels[own], read_at(self.colors, marks.places[own]).T
                 alpha = marks.cover[own] * opacity
                 for channel, value in zip(canvas.reshape(4, -1), [*color, 1], strict=True):
                     channel[at] = _over(channel.take(at), value, alpha)
         return canvas
-
-    def _colors_at(self, places: Floats) -> Floats:
-        """(4, N) at fractional indices. `read_at` is slow across such short rows."""
-        before = places.astype(np.intp)
-        start, end = (self.colors.take(before + n, axis=1, mode="clip") for n in (0, 1))
-        return start + (places - before).astype(np.float32) * (end - start)
 
 
 def _coats(pixels: Ints, strokes: Ints, cover: Floats) -> Iterator[Ints]:
