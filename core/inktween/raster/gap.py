@@ -22,6 +22,7 @@ from inktween.raster.linework import LineLayer, ribbons_of
 from inktween.raster.painted import as_painted, painted_points, without
 from inktween.raster.paper import blank_between
 from inktween.raster.placement import Placement
+from inktween.raster.scenery import Scenery
 from inktween.threads import side_by_side
 
 Beside = tuple[Motion, float]  # a neighbouring gap's `pixel_motion`, and its length over this one's
@@ -43,7 +44,9 @@ class ImageGap:
         self._images = checked_keys(first, last)
         self._given_shape, self._options = np.shape(first), options or Options()
         pins = NO_PINS if pins is None else checked_pins(pins, self._given_shape)
-        self._pair = with_held_lines(separate(self._images), self._images)
+        self._scenery = Scenery.behind(self._images)
+        drawings = self._scenery.figures if self._scenery else self._images
+        self._pair = with_held_lines(separate(drawings), drawings)
         keys = self._pair.keys
         self.to_page = Placement.onto_page(np.concatenate([key.lines.points for key in keys]))
         pins = pins.mapped(self.to_page.points)
@@ -91,7 +94,7 @@ class ImageGap:
             for frame, t in zip(frames, batch, strict=True):
                 flats.draw(frame, t)
             lines.draw(frames, batch, options)
-            return frames
+            return list(map(self._scenery.under, frames, batch)) if self._scenery else frames
 
         yield from drawn_in_batches(draw, times, first.blank[..., 0].size, options)
 

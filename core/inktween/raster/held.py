@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from inktween.arrays import Array, Mask
 from inktween.lifetimes import Runs
 from inktween.lines import Lines, lengths, offsets_of, ranges
 from inktween.raster.keys import Key, Separated
-from inktween.raster.pixels import dilated
+from inktween.raster.pixels import difference, dilated
 from inktween.search import Tree
 
 STEP = 2.4  # Pixels between traced points, at the tracing size.
@@ -28,8 +27,7 @@ def with_held_lines(pair: Separated, images: Sequence[Array]) -> Separated:
     window, pen, (first, last) = pair
     if not (len(first.lines.points) and len(last.lines.points)):
         return pair
-    differs = np.moveaxis(window.of(images[0]) != window.of(images[1]), 2, 0)
-    changed = dilated(reduce(np.logical_or, differs), (pen.width / 2 + 2) * pen.zoom)
+    changed = dilated(difference(*map(window.of, images)) > 0, (pen.width / 2 + 2) * pen.zoom)
     unchanged, step = ~pair.under(changed, first.lines.points), STEP * pen.zoom
     # A held line is still there where a moving one passes over it.
     runs = Runs.of(first.lines, unchanged)

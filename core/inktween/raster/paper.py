@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from inktween.arrays import Array, Floats
-from inktween.raster.pixels import has_alpha, premultiplied, resized, shrunk
+from inktween.raster.pixels import border_of, has_alpha, premultiplied, resized, shrunk
 from inktween.raster.placement import Window
 
 FAINTEST = 0.012  # A smaller difference from the paper is no mark.
@@ -29,16 +29,12 @@ class Paper:
     @classmethod
     def of(cls, image: Array) -> Paper:
         """The paper of an (H, W, C) image: its transparent part, or what its border mostly is."""
-        rows, columns = (
-            np.linspace(0, side - 1, count).astype(np.intp)
-            for side, count in zip(image.shape, shrunk(image.shape, SAMPLES), strict=False)
-        )
-        grid = image[np.ix_(rows, columns)]
+        grid = grid_of(image)
         if has_alpha(image):
             clear = grid[grid[..., -1] < CLEAR * np.iinfo(image.dtype).max]
-            if len(clear) > 0.02 * rows.size * columns.size:
+            if len(clear) > 0.02 * grid[..., 0].size:
                 return cls(_typical(clear), None, 0.0)
-        border = np.concatenate([grid[0], grid[-1], grid[:, 0], grid[:, -1]])
+        border = border_of(grid)
         color = _typical(border)
         if (tone_of(premultiplied(border) - premultiplied(color)) < FAINTEST / 2).mean() > 0.9:
             return cls(color, None, 0.0)
@@ -77,6 +73,15 @@ class Paper:
         marks = premultiplied(window.of(image))
         marks -= window.of(self.sheet(image.shape))
         return marks
+
+
+def grid_of(image: Array) -> Array:
+    """Evenly spaced pixels of an image, from edge to edge."""
+    rows, columns = (
+        np.linspace(0, side - 1, count).astype(np.intp)
+        for side, count in zip(image.shape, shrunk(image.shape, SAMPLES), strict=False)
+    )
+    return image[np.ix_(rows, columns)]
 
 
 def tone_of(marks: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import cv2
@@ -63,6 +64,16 @@ def rows_and_columns(index: Ints, width: int) -> tuple[Ints, Ints]:
     """Of flat indices. `np.divmod` takes several times as long."""
     rows = index // width
     return rows, index - rows * width
+
+
+def border_of(image: Array) -> Array:
+    """The values of the outermost pixels."""
+    return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
+
+
+def difference(first: Array, last: Array) -> Array:
+    """(H, W) the most that any channel of two stored pictures differs by."""
+    return reduce(cv2.max, cv2.split(cv2.absdiff(first, last)))
 
 
 def has_alpha(pixels: Array) -> bool:

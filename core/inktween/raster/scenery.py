@@ -1,0 +1,134 @@
+"""Lifting the moving figures off held scenery, so that they are inbetweened alone."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from inktween.arrays import Array, Mask
+from inktween.raster.figures import figures_of
+from inktween.raster.paper import Paper, blank_between, grid_of, tone_of
+from inktween.raster.pixels import (
+    border_of,
+    difference,
+    dilated,
+    eroded,
+    has_alpha,
+    nearest,
+    premultiplied,
+    resized,
+    shrunk,
+    store,
+)
+from inktween.raster.placement import Window
+
+NOISE = 6  # Levels of 255. A smaller difference between the keys is no change.
+MARGIN = 40  # Thin lines' widths around the changes, from which the scenery is learned.
+PAINTED, MARK = 0.22, 0.02  # In scenery, this share of its edge is this tone off the paper.
+SIZE, CELLS = 360, 24  # Corners are looked for at this size, in so many cells along a side,
+HELD = 0.5  # and it holds still if they do in this share of those that have any.
+ALIKE = 0.15  # A figure whose colour is this near the scenery's shows nothing of its opacity.
+THIN = 1 / 1080  # A thin line's width, as a share of the picture's longer side.
+
+
+@dataclass(frozen=True)
+class Scenery:
+    plates: Sequence[Array]  # each key with its figures rubbed out
+    figures: Sequence[Array]  # and those alone, on transparency
+
+    @classmethod
+    def behind(cls, images: Sequence[Array]) -> Scenery | None:
+        """That of two (H, W, C) keys. None if they are on paper, or if all of the view moves."""
+        shape, level = images[0].shape, np.iinfo(images[0].dtype).max // 255
+        differences, pixel = difference(*images), max(THIN * max(shape[:2]), 1)
+        changed = differences > NOISE * level
+        x, y, width, height = cv2.boundingRect(changed.view(np.uint8))
+        window = Window.around(np.array([(x, y), (x + width, y + height)]), MARGIN * pixel, shape)
+        painted = width and _is_painted_around(window, images[0]) and all(map(_is_opaque, images))
+        if not (painted and _holds_still(images[0], changed, level)):
+            return None
+        count, soft = shape[2] - has_alpha(images[0]), 1.5 * pixel
+        parts = [np.ascontiguousarray(window.of(image)[..., :count]) for image in images]
+        cut = window.of(dilated(~window.placed(np.ones(window.shape, bool), shape[:2]), 1))
+        levels = [(part // level).astype(np.uint8, copy=False) for part in parts]
+        masks = figures_of(levels, window.of(changed).copy(), cut, pixel)
+        near = [mask | dilated(mask, soft) & (window.of(differences) > 0) for mask in masks]
+        plates, figures = [image.copy() for image in images], []
+        for side, ground in enumerate(_grounds(parts, near, soft)):
+            window.of(plates[side])[..., :count] = ground
+            figure = _lifted(parts[side], ground, near[side], masks[side], soft)
+            figures.append(window.placed(figure, (*shape[:2], count + 1)))
+        return cls(plates, figures)
+
+    def under(self, figures: Array, t: float) -> Array:
+        """The whole frame at time `t`, from its figures."""
+        frame = blank_between(self.plates[0], self.plates[1], t)
+        index = np.flatnonzero(figures[..., -1])
+        pixels = frame.reshape(-1, frame.shape[2])[:, : figures.shape[2] - 1]
+        over, behind = premultiplied(_listed(figures, index)), pixels[index]
+        pixels[index] = store(over[:, :-1] + (1 - over[:, -1:]) * premultiplied(behind), behind)
+        return frame
+
+
+def _is_painted_around(window: Window, image: Array) -> bool:
+    grid = grid_of(image)
+    marked = tone_of(Paper.of(image).marks(grid, Window.whole(grid.shape))) > MARK
+    return border_of(window.of(resized(marked, image.shape))).mean() > PAINTED
+
+
+def _is_opaque(image: Array) -> bool:
+    return not has_alpha(image) or image[..., -1].min() == np.iinfo(image.dtype).max
+
+
+def _holds_still(image: Array, changed: Mask, level: int) -> bool:
+    """Whether the border is held, or the corners toward it: a pan can slide along edges."""
+    if not border_of(changed).any():
+        return True
+    shape, cells = shrunk(image.shape, SIZE), shrunk(image.shape, CELLS)
+    grey = resized(image, shape).mean(axis=2, dtype=np.float32) / level
+    corners = cv2.cornerMinEigenVal(grey, 3) > 1
+    held = corners & ~dilated(resized(changed * np.uint8(255), shape) > 0, 2)
+    detailed, still = (resized(own.astype(np.float32), cells) > 0 for own in (corners, held))
+    outward = np.add.outer(*(np.linspace(-1, 1, count) ** 2 for count in cells))
+    return outward[still].sum() > HELD * outward[detailed].sum()
+
+
+def _grounds(parts: Sequence[Array], near: Sequence[Mask], soft: float) -> list[Array]:
+    """Each key's scenery: its own, else the other's, else a guess from what is around."""
+    grounds = [np.where(near[n][..., None], parts[1 - n], parts[n]) for n in (0, 1)]
+    hidden = near[0] & near[1]
+    known = ~dilated(hidden, soft)
+    if known.any():
+        sources, deep = nearest(known)[hidden], eroded(hidden, 2 * soft)
+        for ground in grounds:
+            ground[hidden] = _listed(ground, sources)
+            ground[deep] = cv2.blur(ground, (round(12 * soft),) * 2).reshape(ground.shape)[deep]
+    return grounds
+
+
+def _lifted(image: Array, ground: Array, near: Mask, body: Mask, soft: float) -> Array:
+    """The layer, with alpha, that gives the image when it is laid over the ground."""
+    index = np.flatnonzero(near)
+    own, behind = (premultiplied(_listed(picture, index)) for picture in (image, ground))
+    # A soft edge is as opaque as it must be to give its colour, beside what its line must be.
+    least = np.zeros(near.shape, np.float32)
+    shares = np.maximum((own - behind) / (1.03 - behind), (behind - own) / (behind + 0.03))
+    least.put(index, shares.T.copy().max(axis=0))
+    alpha = least.take(index) / np.maximum(dilated(least, soft).take(index), 0.3)
+    # Where a line crosses scenery of its own colour, it is as opaque as on either side.
+    least.put(index, np.where(eroded(body, soft).take(index), 1, alpha))
+    unseen = body.take(index) & (np.abs(own - behind).T.copy().max(axis=0) < ALIKE)
+    closed = eroded(dilated(least, 2 * soft), 2 * soft)
+    alpha = np.where(unseen, closed.take(index), least.take(index))[:, None]
+    layer = np.zeros((*near.shape, image.shape[2] + 1), image.dtype)
+    pixels = np.hstack([own - (1 - alpha) * behind, alpha])
+    layer.reshape(near.size, -1)[index] = store(pixels, _listed(layer, index))
+    return layer
+
+
+def _listed(image: Array, index: Array) -> Array:
+    """(N, C) the pixels with these flat indices."""
+    return image.reshape(-1, image.shape[2]).take(index, axis=0)
