@@ -76,7 +76,7 @@ class _Side:
         self.fading = is_filled(drawing) & (self.partners < 0)
         self.positions = own.positions
         # (K, P, 3) where each point is at each knot, from where it was drawn.
-        self.shifts = plane.shift_in_space(tracks.shifts)
+        self.shifts = plane.shift_in_space(tracks.knots - tracks.lines.points).astype(np.float32)
         self.points, self.strokes = Blend(own.points, {}), Blend(own.strokes, {})
         if tracks.shared.any():
             nearest = _nearest_shared(tracks)

@@ -32,7 +32,7 @@ def knot_slopes(t: float) -> Floats:
 
 def mixed(weights: Floats, knots: Floats) -> Floats:
     """The weighted sum of (K, ...) knots. Not by BLAS, whose threads go on spinning afterwards."""
-    return np.einsum("k,k...->...", weights, knots)
+    return np.einsum("k,k...->...", weights.astype(knots.dtype), knots)
 
 
 def progress(side: int) -> Floats:
@@ -130,6 +130,8 @@ class Motion:
     @classmethod
     def join(cls, parts: Sequence[Motion]) -> Motion:
         """The motions of several layers as one."""
+        if len(parts) == 1:
+            return parts[0]
         nothing = Tracks.still(Lines.of([]))
         parts = parts or [cls((nothing, nothing), NO_MATCHES)]
         first, last = ([part.tracks[side] for part in parts] for side in (0, 1))

@@ -111,7 +111,7 @@ def _matched(group: _Group, pins: Pins, options: Options) -> Motion:
     zoom = 2 ** np.clip(np.floor(np.log2(room)), 0, 3)  # A power of two is exact.
     first, last = (Lines(lines.points * zoom, lines.offsets) for lines in group.lines)
     motion = estimate_motion(first, last, pins.mapped(lambda p: p * zoom), options, group.marks)
-    return motion.mapped(lambda points: points / zoom)
+    return motion.mapped(lambda points: points / zoom) if zoom > 1 else motion
 
 
 def _motions(groups: Sequence[_Group], pins: Pins, options: Options) -> list[Motion]:

@@ -6,9 +6,9 @@ from engine.figures import CLEAR, UNIT, character, drawing, ellipse, strokes_of
 from inktween import Options
 from inktween.drawing import Drawing
 from inktween.lines import Lines, as_points, read_at
-from inktween.raster import frames
+from inktween.raster import study
 from inktween.raster.frames import raster_frames, traced_frames
-from inktween.raster.marks import Marks
+from inktween.raster.marks import Sweeps
 from inktween.raster.sparse import scattered
 from inktween.sketch import rasterize
 from inktween.strokes import StrokeGap
@@ -136,7 +136,7 @@ def test_a_pen_marks_what_its_discs_cover_and_seldom_twice(seed):
     steps = rng.uniform(0, 8, 30) * np.exp(1j * rng.normal(0, seed / 8, 30).cumsum())
     lines = Lines(as_points(steps.cumsum() - steps.cumsum().mean()) + 80, np.array([0, 1, 12, 30]))
     radii = np.abs(rng.uniform(2, 25) + (rng.uniform(-0.6, 0.6, 30) * np.abs(steps)).cumsum()) + 1
-    marks, expected = Marks.of(lines, radii, (160, 160)), under_discs(lines, radii)
+    marks, expected = Sweeps.of(lines, radii).marks((160, 160)), under_discs(lines, radii)
     assert np.abs(scattered(marks.pixels, marks.cover, expected.shape) - expected).max() < 0.25
     assert len(marks.pixels) < (1.6 + seed / 2) * np.count_nonzero(expected)
 
@@ -145,7 +145,7 @@ def test_a_pen_marks_what_its_discs_cover_and_seldom_twice(seed):
 def test_a_pen_that_presses_before_it_moves_leaves_a_round_end(way):
     lines = Lines.of([np.array([(50.0, 80), (50, 80), (50.2, 80.1), (120, 90)])[::way]])
     radii = np.array([1.0, 8, 15, 15])[::way]
-    marks, expected = Marks.of(lines, radii, (160, 160)), under_discs(lines, radii)
+    marks, expected = Sweeps.of(lines, radii).marks((160, 160)), under_discs(lines, radii)
     assert np.abs(scattered(marks.pixels, marks.cover, expected.shape) - expected).max() < 0.25
 
 
@@ -156,8 +156,17 @@ def test_a_picture_is_the_same_when_painted_in_bands(model, monkeypatch):
         for t in (0, 1)
     )
     (whole,) = frames_of(raster_frames, first, last, 1.5 / UNIT, model=model)[1]
-    monkeypatch.setattr(frames, "BAND", 10_000)
+    monkeypatch.setattr(study, "BAND", 10_000)
     (banded,) = frames_of(raster_frames, first, last, 1.5 / UNIT, model=model)[1]
     seen = [own.rgba * (own.rgba[..., 3:] / 255) for own in (whole, banded)]
     assert np.abs(seen[0] - seen[1]).max() < 32
     assert np.abs(seen[0] - seen[1]).mean() < 0.01
+
+
+def test_lines_are_traced_the_same_in_bands(monkeypatch):
+    first, last = ([drawing(character(t, t), width=3)] for t in (0, 1))
+    (whole,) = frames_of(traced_frames, first, last, model="refine")[1]
+    monkeypatch.setattr(study, "BAND", 5_000)
+    (banded,) = frames_of(traced_frames, first, last, model="refine")[1]
+    assert banded.stroke_count == whole.stroke_count
+    assert figures.farthest(strokes_of(banded), strokes_of(whole)) < 0.5

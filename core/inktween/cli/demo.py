@@ -77,6 +77,6 @@ def _painted(layers: Sequence[Drawing], view_size: float) -> Array:
     front = np.array([(1.0, 0, 0), (0, 0, -1), (0, 1, 0)])
     plane = Plane(np.array([-view_size, 0, view_size]) / 2, front, SIZE / view_size)
     strokes, onto = Strokes.of(Drawing.join(layers), plane), Placement(1.0, np.zeros(2))
-    canvas = strokes.painted(strokes.marks(onto, (SIZE, SIZE)), onto, (SIZE, SIZE))
+    canvas = strokes.painted(strokes.sweeps(onto).marks((SIZE, SIZE)), onto, (SIZE, SIZE))
     on_white = np.clip(np.dstack(canvas[:3] + 1 - canvas[3]), 0, 1)
     return np.rint(255 * on_white ** (1 / 2.2)).astype(np.uint8)

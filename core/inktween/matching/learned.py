@@ -16,6 +16,7 @@ from inktween.search import Tree
 from inktween.sketch import pixels_of, spread_out
 
 POINTS = 256  # for each key
+MOST_DOTS = 50_000  # that a key is pictured from. More would only darken what is dark already.
 MOST_PINS = 64  # that the network is told of; later stages meet them all
 FORBIDDEN = 30.0  # What a rejected match loses in score.
 
@@ -51,7 +52,8 @@ def predict(first: Lines, last: Lines, pins: Pins, device: str) -> tuple[Sample,
     dots, points = [], []
     for side, lines in enumerate((first, last)):
         fitted = Lines(canvas.from_page(lines.points, side), lines.offsets)
-        dots.append(fitted.subdivided(0.75)[0].points)
+        fine = fitted.subdivided(0.75)[0].points
+        dots.append(fine[:: len(fine) // MOST_DOTS + 1])
         pixels = pixels_of(dots[side])
         on_lines = dots[side][Tree(dots[side]).nearest(pixels[spread_out(pixels, POINTS)])[1]]
         points.append(np.concatenate([on_lines, canvas.from_page(hints[:, side], side)]))

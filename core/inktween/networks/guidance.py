@@ -72,10 +72,12 @@ def _flow(deposit: Deposit, frame_width: int, box: Box) -> Array:
     Paper follows the nearest ink.
     """
     left, top, width, height = box
-    y, x = rows_and_columns(deposit.pixels, frame_width)
-    inside = np.flatnonzero((x >= left) & (x < left + width) & (y >= top) & (y < top + height))
+    pixels = deposit.pixels
+    level = np.flatnonzero((pixels >= top * frame_width) & (pixels < (top + height) * frame_width))
+    y, x = rows_and_columns(pixels[level], frame_width)
+    inside = np.flatnonzero((x >= left) & (x < left + width))
     x, y = x[inside], y[inside]
-    shifts = complex_of(deposit.sources)[inside] - complex_of(np.column_stack([x, y]))
+    shifts = complex_of(deposit.sources)[level[inside]] - complex_of(np.column_stack([x, y]))
     x, y = x - left, y - top
     coarse = np.zeros((height // 4, width // 4), np.complex64)
     inked, cells = np.zeros(coarse.shape, bool), (y >> 2) * coarse.shape[1] + (x >> 2)

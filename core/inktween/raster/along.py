@@ -14,9 +14,9 @@ def is_inner(lines: Lines) -> Mask:
     return lines.continues & ~lines.opens
 
 
-def neighbours(lines: Lines, values: Array, reach: int) -> Array:
-    """(2 * reach + 1, P, ...) the values around each point; a line's ends repeat."""
-    index = np.arange(len(values)) + np.arange(-reach, reach + 1)[:, None]
+def neighbours(lines: Lines, values: Array, reach: int, step: int = 1) -> Array:
+    """(2 * reach / step + 1, P, ...) the values around each point; a line's ends repeat."""
+    index = np.arange(len(values)) + np.arange(-reach, reach + 1, step)[:, None]
     np.maximum(index, lines.spans[0], out=index)
     np.minimum(index, lines.spans[1], out=index)
     return values.take(index, axis=0)

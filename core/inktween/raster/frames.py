@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import TypeVar
 
 import cv2
@@ -22,14 +24,14 @@ from inktween.raster.finishing import drawn_in_batches
 from inktween.raster.paint import Strokes
 from inktween.raster.placement import Placement, Shape
 from inktween.raster.retrace import retraced
-from inktween.raster.study import MOVED, Layer, Study, usual_width
+from inktween.raster.study import Layer, Study, usual_width
 from inktween.strokes import StrokeGap
 
 Result = TypeVar("Result")
 
 FINEST, COARSEST = 6.0, 24.0  # Pixels. Lines are traced at a size where most are this wide,
 MOST_ZOOM = 3.0  # but from no more than this many times the page.
-BAND = 1_000_000  # About so many marks, or twice as many pixels, are painted at once.
+CANVAS = 1_000_000  # The most pixels that are painted at once.
 
 Frames = Sequence[Sequence[Drawing]]  # for each time, for each layer
 
@@ -69,16 +71,18 @@ def traced_frames(
     zoom = min(max(FINEST / usual, 1), MOST_ZOOM, COARSEST / usual, PAGE / heaviest)
 
     def tracing(layer: Layer) -> Drawing:
-        if not layer.strokes.radii.any():
-            return layer.strokes.key.drawing
-        grid = layer.grid(zoom)
-        return retraced(layer.strokes, layer.marks(*grid), *grid, gap.plane)
+        bare = layer.strokes.has_bare_lines
+        return retraced(layer, zoom, gap.plane) if bare else layer.strokes.key.drawing
 
     return _each_layer(tracing, gap, keys, times, frames, options, zoom)
 
 
 def _keys(gap: StrokeGap) -> list[list[Strokes]]:
-    return [[Strokes.of(drawing, gap.plane) for drawing in gap.at(t)] for t in (0, 1)]
+    return [_painted_layers(gap.plane, gap.at(t)) for t in (0, 1)]
+
+
+def _painted_layers(plane: Plane, drawings: Sequence[Drawing]) -> list[Strokes]:
+    return [Strokes.of(drawing, plane) for drawing in drawings]
 
 
 def _each_layer(
@@ -91,16 +95,18 @@ def _each_layer(
     zoom: float,
 ) -> Iterator[list[Result]]:
     """For each frame, what `make` makes of its layers once the model's network has seen them."""
-    painted = [[Strokes.of(drawing, gap.plane) for drawing in frame] for frame in frames]
+    painted = partial(_painted_layers, gap.plane)
     study = None
-    if options.model != "none" and all(any(own.radii.any() for own in key) for key in keys):
-        study = Study(gap, keys, painted, options)
+    lined = all(any(own.radii.any() for own in key) for key in keys)
+    if options.model != "none" and lined and any(own.has_bare_lines for own in chain(*keys)):
+        study = Study(gap, keys, map(painted, frames), options)
 
-    def draw(batch: Sequence[tuple[float, list[Strokes]]]) -> list[list[Result]]:
+    def draw(some: Sequence[tuple[float, Sequence[Drawing]]]) -> list[list[Result]]:
+        batch = [(t, painted(frame)) for t, frame in some]
         revised = study.revised(batch) if study else [list(map(Layer, own)) for _, own in batch]
         return [list(map(make, layers)) for layers in revised]
 
-    timed, pixels = list(zip(times, painted, strict=True)), 2 * (PAGE * zoom) ** 2
+    timed, pixels = list(zip(times, frames, strict=True)), 2 * (PAGE * zoom) ** 2
     yield from drawn_in_batches(draw, timed, pixels, options if study else None)
 
 
@@ -114,16 +120,13 @@ def _raster(layer: Layer, plane: Plane, zoom: float) -> Raster:
 
 
 def _painted(layer: Layer, onto: Placement, shape: Shape) -> Array:
-    """It is done in bands, since marks take memory for each time that the pen passes a pixel."""
-    (height, width), strokes = shape, layer.strokes
-    marks = 2 * (strokes.key.lines.masses @ strokes.radii) * onto.zoom**2
-    overlap, picture = int(MOVED * onto.zoom), np.empty((height, width, 4), np.uint8)
-    rows = max(int(height * BAND / max(marks, height * width / 2)), 4 * overlap, 16)
-    for top in range(0, height, rows):
-        above, below = max(top - overlap, 0), min(top + rows + overlap, height)
-        band = Placement(onto.zoom, onto.shift - (0, above)), (below - above, width)
-        canvas = strokes.painted(layer.marks(*band), *band)
-        picture[top : top + rows] = _srgb(canvas[:, top - above :][:, :rows])
+    picture = np.empty((*shape, 4), np.uint8)
+    for rows, marks in layer.bands(onto, shape, CANVAS // shape[1]):
+        band = (
+            Placement(onto.zoom, onto.shift - (0, rows.start)),
+            (rows.stop - rows.start, shape[1]),
+        )
+        picture[rows] = _srgb(layer.strokes.painted(marks, *band))
     return picture
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import starmap
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -29,12 +29,8 @@ class Marks(NamedTuple):
     core: Floats  # (N,) how much of it the middle of the pen covers
     places: Floats  # (N,) the fractional index of the spot on the lines that left each
 
-    @classmethod
-    def of(cls, lines: Lines, radii: Floats, shape: Shape) -> Marks:
-        """Those of a pen with `radii` (P,) in pixels."""
-        sweeps = _Sweeps.of(lines, radii)
-        parts = starmap(sweeps.marks, in_strips(*sweeps.strips, shape))
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+    def chosen(self, which: Ints) -> Marks:
+        return Marks._make(column.take(which) for column in self)
 
     def revised(self, entries: Ints, pixels: Ints, cover: Floats, shape: Shape) -> Marks:
         """These marks with another cover, then new ones that each take after one of the entries."""
@@ -48,7 +44,7 @@ class Marks(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Sweeps:
+class Sweeps:
     """N segments of the pen's path. Places and turns are complex numbers.
 
     A pixel is marked only where the pen covers it best, once for each time that the pen passes.
@@ -67,7 +63,8 @@ class _Sweeps:
     bend: Array  # turns its own axes into the next segment's; 0 if it is the last
 
     @classmethod
-    def of(cls, lines: Lines, radii: Floats) -> _Sweeps:
+    def of(cls, lines: Lines, radii: Floats) -> Sweeps:
+        """Those of a pen with `radii` (P,) in pixels."""
         shapes = 2 * np.column_stack([lines.points, radii])[None]
         needed = needed_points(shapes, ~is_inner(lines), len(radii))
         kept = np.flatnonzero(needed & (np.bincount(lines.owners, radii) > 0)[lines.owners])
@@ -96,8 +93,17 @@ class _Sweeps:
             bend=heading * shifted(heading, -1).conj() * (lines.continues[last] & (first != last)),
         )
 
-    @property
-    def strips(self) -> tuple[Array, Array, Floats, Floats]:
+    def marks(self, shape: Shape, top: int = 0) -> Marks:
+        """On a grid of `shape`, which begins at row `top`."""
+        starts, headings, spans, radii = self._strips
+        batches = in_strips(starts - 1j * top, headings, spans, radii, shape)
+        parts = (
+            self._marks(segment, pixels, centres + 1j * top) for segment, pixels, centres in batches
+        )
+        return Marks._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    @cached_property
+    def _strips(self) -> tuple[Array, Array, Floats, Floats]:
         """That hold their marks, as `in_strips` takes them."""
         reach = self.radius + np.maximum(self.swell * self.length, 0) + 0.5
         tilt = np.arctan(self.lean)
@@ -107,7 +113,7 @@ class _Sweeps:
         after = reach * np.where(self.bend == 0, 1, after)
         return self.start - before * self.heading, self.heading, before + self.length + after, reach
 
-    def marks(self, segment: Ints, pixels: Ints, centres: Array) -> Marks:
+    def _marks(self, segment: Ints, pixels: Ints, centres: Array) -> Marks:
         local = (centres - self.start.take(segment)) * self.heading.conj().take(segment)
         best, length = self._best(local, segment), self.length.take(segment)
         foot = np.minimum(np.maximum(best, 0), length)

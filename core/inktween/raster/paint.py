@@ -15,7 +15,7 @@ from inktween.drawing import Drawing
 from inktween.keys import Key, is_filled
 from inktween.lines import bounds_of, read_at
 from inktween.plane import Plane
-from inktween.raster.marks import Marks
+from inktween.raster.marks import Marks, Sweeps
 from inktween.raster.pixels import resized
 from inktween.raster.placement import Placement, Shape, Window
 from inktween.raster.sparse import strongest
@@ -44,13 +44,20 @@ class Strokes:
 
     @cached_property
     def corners(self) -> Floats:
-        """(2P, 2) points whose bounds hold all that is painted."""
+        """(2, 2) opposite corners of all that is painted, or (0, 2) for an empty drawing."""
         points, radii = self.key.lines.points, self.radii[:, None]
-        return np.concatenate([points - radii, points + radii])
+        return (
+            bounds_of(np.concatenate([points - radii, points + radii])) if len(points) else points
+        )
 
-    def marks(self, onto: Placement, shape: Shape) -> Marks:
-        """The lines on a grid of `shape`, which `onto` takes the page to."""
-        return Marks.of(onto.lines(self.key.lines), self.radii * onto.zoom, shape)
+    @property
+    def has_bare_lines(self) -> bool:
+        """Whether any line shows that is no fill's outline."""
+        return bool(self.radii[~is_filled(self.key.drawing)[self.key.lines.owners]].any())
+
+    def sweeps(self, onto: Placement) -> Sweeps:
+        """The pen's path on a grid that `onto` takes the page to."""
+        return Sweeps.of(onto.lines(self.key.lines), self.radii * onto.zoom)
 
     def owners(self, marks: Marks) -> Ints:
         """(N,) the stroke of each mark."""

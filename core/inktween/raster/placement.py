@@ -120,8 +120,8 @@ class Placement:
     def lines(self, lines: Lines) -> Lines:
         return Lines(self.points(lines.points), lines.offsets)
 
-    def motion(self, motion: Motion) -> Motion:
-        return motion.mapped(self.points)
+    def motion(self, motion: Motion, kind: type = float) -> Motion:
+        return motion.mapped(lambda points: self.points(points).astype(kind, copy=False))
 
 
 def reaching(centres: Floats, radii: Floats, boxes: Boxes | None) -> Mask:

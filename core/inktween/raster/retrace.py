@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +17,9 @@ from inktween.plane import Plane
 from inktween.raster.marks import CORE, Marks
 from inktween.raster.paint import Strokes
 from inktween.raster.pixels import dilated, rows_and_columns
-from inktween.raster.placement import Placement, Shape, Window
+from inktween.raster.placement import Shape, Window
 from inktween.raster.sparse import scattered
+from inktween.raster.study import Layer
 from inktween.raster.trace import centre_lines, simplified, widths_across
 from inktween.search import Tree
 
@@ -24,11 +27,9 @@ FAINTEST = 0.1  # Less ink, or less opacity, is not traced.
 STEP = 4  # Pixels between the points at which a line is measured.
 
 
-def retraced(
-    strokes: Strokes, marks: Marks, onto: Placement, shape: Shape, plane: Plane
-) -> Drawing:
+def retraced(layer: Layer, zoom: float, plane: Plane) -> Drawing:
     """The drawing with its bare lines traced from their marks. Fills and their outlines stay."""
-    drawing = strokes.key.drawing
+    strokes, drawing, (onto, shape) = layer.strokes, layer.strokes.key.drawing, layer.grid(zoom)
     filled, owners = is_filled(drawing), strokes.key.lines.owners
     # Lines merge only with those of their material that lie between the same two fills.
     kinds = [np.cumsum(filled), drawing.stroke_values("material_index"), drawing.line_colors]
@@ -38,15 +39,19 @@ def retraced(
     groups = np.where(traceable, kind, -1)
     fine, places = strokes.key.lines.subdivided(1.0)
     spots, points = onto.points(fine.points), np.rint(places).astype(np.intp)
-    marked = groups[np.rint(marks.places).astype(np.intp)]
+    inked = defaultdict(list)
+    for rows, marks in layer.bands(onto, shape, shape[0]):
+        marked = groups[np.rint(marks.places).astype(np.intp)]
+        for group in np.flatnonzero(np.bincount(marked + 1)[1:]):
+            own = marks.chosen(np.flatnonzero(marked == group))
+            inked[group].append(_Inked.of(own, rows.start, shape[1]))
 
     ranks: list[Ints] = [np.flatnonzero(filled)]
     parts = [drawing.take(ranks[0])]
-    for group in np.unique(groups[traceable]):
-        own, drawn = np.flatnonzero(marked == group), groups[points] == group
-        if not (marks.core[own] > FAINTEST).any():
+    for group in sorted(inked):
+        picture, drawn = _Picture.of(inked.pop(group), shape), groups[points] == group
+        if not picture.core.any():
             continue
-        picture = _Picture.of(Marks._make(column[own] for column in marks), shape)
         lines = centre_lines(picture.core > dilated(picture.core, 1) // 2, picture.core, STEP)
         nearest = Tree(spots[drawn] - picture.origin).nearest(lines.points)[1]
         sources = points[drawn][nearest]
@@ -60,6 +65,21 @@ def retraced(
     return Drawing.join(parts).take(np.argsort(np.concatenate(ranks), kind="stable"))
 
 
+class _Inked(NamedTuple):
+    """Marks in a quarter of the memory."""
+
+    x: Array
+    y: Array
+    ink: Array
+    core: Array
+
+    @classmethod
+    def of(cls, marks: Marks, top: int, width: int) -> _Inked:
+        y, x = (own.astype(np.int16) for own in rows_and_columns(marks.pixels, width))
+        layers = marks.cover, marks.core * (marks.core > FAINTEST)
+        return cls(x, y + top, *((255 * own).astype(np.uint8) for own in layers))
+
+
 class _Picture(NamedTuple):
     """Marks as uint8 images. Lines are traced on the core, where those that touch are still two."""
 
@@ -68,12 +88,11 @@ class _Picture(NamedTuple):
     core: Array
 
     @classmethod
-    def of(cls, marks: Marks, shape: Shape) -> _Picture:
-        y, x = rows_and_columns(marks.pixels, shape[1])
+    def of(cls, parts: Sequence[_Inked], shape: Shape) -> _Picture:
+        x, y, *layers = map(np.concatenate, zip(*parts, strict=True))
         window = Window.around(np.array([(x.min(), y.min()), (x.max(), y.max())]), 2, shape)
-        pixels = (y - window.top) * window.shape[1] + x - window.left
-        layers = marks.cover, marks.core * (marks.core > FAINTEST)
-        ink, core = (scattered(pixels, 255 * own, window.shape, np.uint8) for own in layers)
+        pixels = (y - window.top).astype(np.intp) * window.shape[1] + (x - window.left)
+        ink, core = (scattered(pixels, own, window.shape, np.uint8) for own in layers)
         return cls(window.origin, ink, core)
 
     def widths(self, lines: Lines, pens: Floats) -> Floats:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from inktween.threads import in_parallel
 
 FARTHEST = 16.0  # Pixels of the study from a centre line, within which ink is part of it.
 MOVED = 4  # Pixels of the page, by which a network may move a line.
+BAND = 250_000  # About so many marks are made at once.
 LONGEST_SIDE = 8192  # A picture that would be larger is given fewer pixels to the unit.
 
 
@@ -36,21 +38,37 @@ class Layer:
 
     def grid(self, zoom: float) -> tuple[Placement, Shape]:
         """The way from the page to a grid that just holds its marks, and that grid's shape."""
-        bounds = bounds_of(self.strokes.corners)
+        bounds = self.strokes.corners
         zoom = min(zoom, LONGEST_SIDE / max(np.ptp(bounds, axis=0).max(), 1))
         return Placement.covering(bounds, zoom, 2 + MOVED * zoom)
 
-    def marks(self, onto: Placement, shape: Shape) -> Marks:
-        strokes = self.strokes
-        marks = strokes.marks(onto, shape)
-        if self.revision:
-            revision, to_study = self.revision
-            fixed = is_filled(strokes.key.drawing)[strokes.owners(marks)]  # Outlines keep to fills.
-            entries, pixels, cover = revision.applied(
-                marks.pixels, marks.cover, fixed, shape, onto.inverse.then(to_study)
-            )
-            marks = marks.revised(entries, pixels, cover, shape)
-        return marks
+    def bands(self, onto: Placement, shape: Shape, tallest: int) -> Iterator[tuple[slice, Marks]]:
+        """Rows of a grid and the marks in them, which take memory for each pass of the pen."""
+        (height, width), strokes = shape, self.strokes
+        count = 2 * (strokes.key.lines.masses @ strokes.radii) * onto.zoom**2
+        sweeps, overlap = strokes.sweeps(onto), int(MOVED * onto.zoom) if self.revision else 0
+        rows = max(int(min(height * BAND / max(count, 1), tallest)), 4 * overlap, 16)
+        for top in range(0, height, rows):
+            bottom = min(top + rows, height)
+            above, below = max(top - overlap, 0), min(bottom + overlap, height)
+            band = below - above, width
+            marks = sweeps.marks(band, above)
+            marks = self._revised(marks, Placement(onto.zoom, onto.shift - (0, above)), band)
+            if band != (bottom - top, width):
+                pixels = marks.pixels - (top - above) * width
+                inside = np.flatnonzero((pixels >= 0) & (pixels < (bottom - top) * width))
+                marks = marks._replace(pixels=pixels).chosen(inside)
+            yield slice(top, bottom), marks
+
+    def _revised(self, marks: Marks, onto: Placement, shape: Shape) -> Marks:
+        if not self.revision:
+            return marks
+        (revision, to_study), strokes = self.revision, self.strokes
+        fixed = is_filled(strokes.key.drawing)[strokes.owners(marks)]  # Outlines keep to fills.
+        entries, pixels, cover = revision.applied(
+            marks.pixels, marks.cover, fixed, shape, onto.inverse.then(to_study)
+        )
+        return marks.revised(entries, pixels, cover, shape)
 
 
 class Study:
@@ -60,14 +78,14 @@ class Study:
         self,
         gap: StrokeGap,
         keys: Sequence[Sequence[Strokes]],
-        frames: Sequence[Sequence[Strokes]],
+        frames: Iterable[Sequence[Strokes]],
         options: Options,
     ) -> None:
-        every = [own for layers in (*keys, *frames) for own in layers]
+        every = chain.from_iterable(chain(keys, frames))
         corners = bounds_of(np.concatenate([own.corners for own in every]))
         zoom = min(1, WIDEST / usual_width(keys[0]), 2 * PAGE / np.ptp(corners, axis=0).max())
         self._onto, self._shape = Placement.covering(corners, zoom, FARTHEST)
-        motion, self._options = self._onto.motion(gap.motion), options
+        motion, self._options = self._onto.motion(gap.motion, np.float32), options
 
         def ribbon(side: int) -> Ribbon:
             ink = scattered(*self._entries(keys[side])[:2], self._shape)
@@ -87,7 +105,7 @@ class Study:
 
     def _entries(self, layers: Sequence[Strokes]) -> tuple[Ints, Floats, Ints]:
         """The pixel, cover and layer of every mark."""
-        marks = [strokes.marks(self._onto, self._shape) for strokes in layers]
+        marks = [strokes.sweeps(self._onto).marks(self._shape) for strokes in layers]
         pixels, cover, *_ = map(np.concatenate, zip(*marks, strict=True))
         return pixels, cover, owners_of(offsets_of([len(own.pixels) for own in marks]))
 

@@ -10,18 +10,19 @@ import numpy as np
 
 from inktween import limits
 from inktween.arrays import Array, Floats, Ints, Mask
-from inktween.lines import Lines, as_complex, as_points, offsets_of
+from inktween.lines import Lines, as_points, offsets_of
 from inktween.raster.along import is_inner, neighbours, relaxed
 from inktween.raster.junctions import long_lines
 from inktween.raster.paper import tone_of
 from inktween.raster.pixels import blurred, eroded, look_up, sample
 from inktween.raster.skeleton import thin
+from inktween.raster.sparse import complex_of
 from inktween.search import Tree
 from inktween.thinning import needed_points
 
 EDGE_STEP = 0.13  # The least step in colour, as a share of the key's contrast, that is an edge.
 SHORTEST_EDGE = 6  # Pixels.
-_ACROSS = np.linspace(-1, 1, 9)
+_ACROSS = np.linspace(-1, 1, 9, dtype=np.float32)
 
 
 def centre_lines(mask: Mask, strength: Array, step: int = 2) -> Lines:
@@ -89,8 +90,10 @@ def widths_across(lines: Lines, ink: Array, reach: float) -> Floats:
     count = int(np.clip(1.5 * reach, 4, 24))
     normals = lines.directions(1)[:, ::-1] * (-1, 1)
     normals[~normals.any(axis=1)] = 1, 0  # a dot
-    across = np.multiply.outer((np.arange(count) + 0.5) * reach / count, [normals, -normals])
-    sides = _falling(sample(ink, lines.points + across)).sum(axis=0) * reach / count
+    steps = ((np.arange(count) + 0.5) * reach / count).astype(np.float32)
+    places = np.multiply.outer(steps, np.array([normals, -normals], np.float32))
+    places += lines.points
+    sides = _falling(sample(ink, places)).sum(axis=0) * reach / count
     widths = np.minimum(sides.sum(axis=0), 2.1 * sides.min(axis=0))
     steady = np.sort(neighbours(lines, widths, 3), axis=0)[3]  # Crossings are wide both ways.
     return neighbours(lines, steady, 1).mean(axis=0)
@@ -105,8 +108,8 @@ def simplified(lines: Lines, widths: Floats) -> tuple[Lines, Mask]:
 
 def _to_ridge(lines: Lines, strength: Array, spans: Floats) -> Floats:
     """(P, 2) the sideways step from each point to the centre of the ink across it."""
-    normals, across = 1j * lines.headings(2), np.multiply.outer(_ACROSS, spans)
-    profile = sample(strength, as_points(as_complex(lines.points) + across * normals))
+    normals, across = (1j * lines.headings(2)).astype(np.complex64), np.outer(_ACROSS, spans)
+    profile = sample(strength, as_points(complex_of(lines.points) + across * normals))
     # The profile may only fall from the middle outward, so a line nearby does not attract this.
     middle = len(_ACROSS) // 2
     for half in (profile[middle + 2 :], profile[middle - 2 :: -1]):

@@ -105,7 +105,7 @@ def _growth(ribbon: Ribbon, scales: Floats, changes: Floats) -> Floats:
     """Ratios of width, from their logarithms. A short or rough line has no sure one of its own."""
     lines, usual = ribbon.lines, np.median(changes[changes != 0]) if changes.any() else 0
     counts = np.diff(lines.offsets)[lines.owners]
-    wavering = np.abs(np.subtract(*neighbours(lines, scales, 4)[[0, -1]]))[ribbon.reach > 0]
+    wavering = np.abs(np.subtract(*neighbours(lines, scales, 4, 8)))[ribbon.reach > 0]
     evenness = np.interp(np.median(wavering), ROUGH, (1, 0)) if len(wavering) else 1
     trust = np.clip(counts / STEADY - 0.5, 0, 1) * evenness
     return np.exp(usual + trust * (changes - usual)).clip(1 / GROWTH, GROWTH)
@@ -127,12 +127,12 @@ def line_changes(
     """For each key, how a value (P, ...) of its lines differs in the other; 0 with no partner."""
     changes = []
     for side, tracks in enumerate(motion.tracks):
-        change = np.zeros_like(values[side])
+        change = np.zeros_like(values[side], np.float32)
         shared = np.flatnonzero(partnered[side] & (ribbons[side].reach > 0))
         shared = shared[ribbons[1 - side].reach[tracks.partners[shared].astype(np.intp)] > 0]
         change[shared] = read_at(values[1 - side], tracks.partners[shared]) - values[side][shared]
         # Both values are disturbed wherever another line meets this one.
-        steady = np.sort(neighbours(tracks.lines, change, STEADY)[::2], axis=0)[STEADY // 2]
+        steady = np.sort(neighbours(tracks.lines, change, STEADY, 2), axis=0)[STEADY // 2]
         changes.append(neighbours(tracks.lines, steady, STEADY // 2).mean(axis=0))
     return changes
 
