@@ -7,6 +7,8 @@ import pytest
 from engine.figures import ellipse, limb
 from raster.pictures import BLACK, SIZE, distance, figure, ink, inside, laid, leaf, stored
 
+BLUE = 60, 90, 200
+
 
 def foliage(seed=0):
     blots = np.random.default_rng(seed).uniform((60, 110, 90), (150, 230, 230), (40, 40, 3))
@@ -22,7 +24,8 @@ def tiles(seed=0):
 
 
 def cel(outline, behind, color=(250, 120, 40)):
-    return laid(ink([outline], 3), BLACK, laid(inside(outline), color, behind))
+    line, fill = ((*own, 255)[: behind.shape[2]] for own in (BLACK, color))
+    return laid(ink([outline], 3), line, laid(inside(outline), fill, behind))
 
 
 def wrong(frame, truth):
@@ -51,9 +54,10 @@ def test_bare_lines_move_over_a_painting():
     assert distance(frame[..., 1] < foliage()[..., 1] / 2, figure(0.4) > 0.5) < 0.6
 
 
-def test_an_arm_swings_across_its_held_body():
+@pytest.mark.parametrize("paper", [(255, 255, 255), (0, 0, 0, 0)])
+def test_an_arm_swings_across_its_held_body(paper):
     def draw(t):
-        body = cel(ellipse((360, 360), (260, 300)), np.full((SIZE, SIZE, 3), 255.0), (60, 90, 200))
+        body = cel(ellipse((360, 360), (260, 300)), np.full((SIZE, SIZE, 1), 1.0) * paper, BLUE)
         for y in range(240, 560, 70):
             body = cel(ellipse((360, y), 16), body, (240, 240, 90))
         arm = limb(np.array([460, 240]), 1.7 + 0.6 * t, 230, 28)

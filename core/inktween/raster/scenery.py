@@ -47,29 +47,27 @@ class Scenery:
         changed = differences > NOISE * level
         x, y, width, height = cv2.boundingRect(changed.view(np.uint8))
         window = Window.around(np.array([(x, y), (x + width, y + height)]), MARGIN * pixel, shape)
-        painted = width and _is_painted_around(window, images[0]) and all(map(_is_opaque, images))
+        painted = width and _is_painted_around(window, images[0])
         if not (painted and _holds_still(images[0], changed, level)):
             return None
-        count, soft = shape[2] - has_alpha(images[0]), 1.5 * pixel
-        parts = [np.ascontiguousarray(window.of(image)[..., :count]) for image in images]
+        parts, soft = [window.of(image).copy() for image in images], 1.5 * pixel
         cut = window.of(dilated(~window.placed(np.ones(window.shape, bool), shape[:2]), 1))
-        levels = [(part // level).astype(np.uint8, copy=False) for part in parts]
-        masks = figures_of(levels, window.of(changed).copy(), cut, pixel)
+        masks = figures_of(list(map(_on_grey, parts)), window.of(changed).copy(), cut, pixel)
         near = [mask | dilated(mask, soft) & (window.of(differences) > 0) for mask in masks]
         plates, figures = [image.copy() for image in images], []
         for side, ground in enumerate(_grounds(parts, near, soft)):
-            window.of(plates[side])[..., :count] = ground
+            window.of(plates[side])[:] = ground
             figure = _lifted(parts[side], ground, near[side], masks[side], soft)
-            figures.append(window.placed(figure, (*shape[:2], count + 1)))
+            figures.append(window.placed(figure, (*shape[:2], figure.shape[2])))
         return cls(plates, figures)
 
     def under(self, figures: Array, t: float) -> Array:
         """The whole frame at time `t`, from its figures."""
         frame = blank_between(self.plates[0], self.plates[1], t)
         index = np.flatnonzero(figures[..., -1])
-        pixels = frame.reshape(-1, frame.shape[2])[:, : figures.shape[2] - 1]
-        over, behind = premultiplied(_listed(figures, index)), pixels[index]
-        pixels[index] = store(over[:, :-1] + (1 - over[:, -1:]) * premultiplied(behind), behind)
+        over, behind = premultiplied(_listed(figures, index)), _listed(frame, index)
+        mixed = over[:, : frame.shape[2]] + (1 - over[:, -1:]) * premultiplied(behind)
+        frame.reshape(-1, frame.shape[2])[index] = store(mixed, behind)
         return frame
 
 
@@ -79,8 +77,14 @@ def _is_painted_around(window: Window, image: Array) -> bool:
     return border_of(window.of(resized(marked, image.shape))).mean() > PAINTED
 
 
-def _is_opaque(image: Array) -> bool:
-    return not has_alpha(image) or image[..., -1].min() == np.iinfo(image.dtype).max
+def _on_grey(image: Array) -> Array:
+    """As uint8 without alpha. Black lines and white paint both show on grey."""
+    levels = cv2.convertScaleAbs(image, alpha=255 / np.iinfo(image.dtype).max).reshape(image.shape)
+    if not has_alpha(image):
+        return levels
+    *colors, alpha = cv2.split(levels)
+    mixed = [cv2.multiply(own, alpha, scale=1 / 255) + ~alpha // 2 for own in colors]
+    return cv2.merge(mixed).reshape(*alpha.shape, -1)
 
 
 def _holds_still(image: Array, changed: Mask, level: int) -> bool:
@@ -106,6 +110,9 @@ def _grounds(parts: Sequence[Array], near: Sequence[Mask], soft: float) -> list[
         for ground in grounds:
             ground[hidden] = _listed(ground, sources)
             ground[deep] = cv2.blur(ground, (round(12 * soft),) * 2).reshape(ground.shape)[deep]
+    if has_alpha(parts[0]):  # Nothing lies behind a clear pixel.
+        for ground, part in zip(grounds, parts, strict=True):
+            np.copyto(ground, part, where=ground[..., -1:] > part[..., -1:])
     return grounds
 
 
@@ -123,8 +130,11 @@ def _lifted(image: Array, ground: Array, near: Mask, body: Mask, soft: float) ->
     unseen = body.take(index) & (np.abs(own - behind).T.copy().max(axis=0) < ALIKE)
     closed = eroded(dilated(least, 2 * soft), 2 * soft)
     alpha = np.where(unseen, closed.take(index), least.take(index))[:, None]
-    layer = np.zeros((*near.shape, image.shape[2] + 1), image.dtype)
-    pixels = np.hstack([own - (1 - alpha) * behind, alpha])
+    if has_alpha(image):  # Where the ground is clear, the picture's own alpha tells.
+        alpha = (own[:, -1:] - behind[:, -1:] + 1e-3 * alpha) / (1.001 - behind[:, -1:])
+    count = image.shape[2] - has_alpha(image)
+    layer = np.zeros((*near.shape, count + 1), image.dtype)
+    pixels = np.hstack([(own - (1 - alpha) * behind)[:, :count], alpha])
     layer.reshape(near.size, -1)[index] = store(pixels, _listed(layer, index))
     return layer
 
