@@ -23,6 +23,11 @@ def tiles(seed=0):
     return wall
 
 
+def layout(seed=0):
+    """Lines alone."""
+    return np.where(tiles(seed) > 0, 255.0, 0)
+
+
 def cel(outline, behind, color=(250, 120, 40)):
     line, fill = ((*own, 255)[: behind.shape[2]] for own in (BLACK, color))
     return laid(ink([outline], 3), line, laid(inside(outline), fill, behind))
@@ -37,7 +42,7 @@ def wrong(frame, truth):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("scenery", [foliage, tiles])
+@pytest.mark.parametrize("scenery", [foliage, tiles, layout])
 def test_a_painted_figure_moves_and_the_scenery_does_not(scenery, seed):
     first, truth, last = (stored(cel(leaf(t), scenery(seed))) for t in (0, 0.4, 1))
     (frame,) = inktween.inbetween(first, last, [0.4])

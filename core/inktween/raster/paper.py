@@ -29,10 +29,14 @@ class Paper:
     @classmethod
     def of(cls, image: Array) -> Paper:
         """The paper of an (H, W, C) image: its transparent part, or what its border mostly is."""
-        grid = grid_of(image)
+        rows, columns = (
+            np.linspace(0, side - 1, count).astype(np.intp)
+            for side, count in zip(image.shape, shrunk(image.shape, SAMPLES), strict=False)
+        )
+        grid = image[np.ix_(rows, columns)]
         if has_alpha(image):
             clear = grid[grid[..., -1] < CLEAR * np.iinfo(image.dtype).max]
-            if len(clear) > 0.02 * grid[..., 0].size:
+            if len(clear) > 0.02 * rows.size * columns.size:
                 return cls(_typical(clear), None, 0.0)
         border = border_of(grid)
         color = _typical(border)
@@ -73,15 +77,6 @@ class Paper:
         marks = premultiplied(window.of(image))
         marks -= window.of(self.sheet(image.shape))
         return marks
-
-
-def grid_of(image: Array) -> Array:
-    """Evenly spaced pixels of an image, from edge to edge."""
-    rows, columns = (
-        np.linspace(0, side - 1, count).astype(np.intp)
-        for side, count in zip(image.shape, shrunk(image.shape, SAMPLES), strict=False)
-    )
-    return image[np.ix_(rows, columns)]
 
 
 def tone_of(marks: Floats) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 
 from inktween.arrays import Array, Mask
 from inktween.raster.figures import figures_of
-from inktween.raster.paper import Paper, blank_between, grid_of, tone_of
+from inktween.raster.paper import Paper, blank_between, tone_of
 from inktween.raster.pixels import (
     border_of,
     difference,
@@ -25,9 +25,11 @@ from inktween.raster.pixels import (
 )
 from inktween.raster.placement import Window
 
-NOISE = 6  # Levels of 255. A smaller difference between the keys is no change.
+NOISE = 9  # Levels of 255. A smaller difference between the keys is no change.
 MARGIN = 40  # Thin lines' widths around the changes, from which the scenery is learned.
-PAINTED, MARK = 0.22, 0.02  # In scenery, this share of its edge is this tone off the paper.
+MARK = 0.02  # The least tone of scenery on paper.
+PAINTED, LINED = 0.1, 3  # It covers this share of that margin's edge, or crosses it so often.
+BROAD = 6  # Thin lines' widths. A change that holds a disc of this radius is no line.
 SIZE, CELLS = 360, 24  # Corners are looked for at this size, in so many cells along a side,
 HELD = 0.5  # and it holds still if they do in this share of those that have any.
 ALIKE = 0.15  # A figure whose colour is this near the scenery's shows nothing of its opacity.
@@ -47,8 +49,8 @@ class Scenery:
         changed = differences > NOISE * level
         x, y, width, height = cv2.boundingRect(changed.view(np.uint8))
         window = Window.around(np.array([(x, y), (x + width, y + height)]), MARGIN * pixel, shape)
-        painted = width and _is_painted_around(window, images[0])
-        if not (painted and _holds_still(images[0], changed, level)):
+        around = width and _has_scenery_around(window, images[0], changed, pixel)
+        if not (around and _holds_still(images[0], changed, level)):
             return None
         parts, soft = [window.of(image).copy() for image in images], 1.5 * pixel
         cut = window.of(dilated(~window.placed(np.ones(window.shape, bool), shape[:2]), 1))
@@ -71,10 +73,15 @@ class Scenery:
         return frame
 
 
-def _is_painted_around(window: Window, image: Array) -> bool:
-    grid = grid_of(image)
-    marked = tone_of(Paper.of(image).marks(grid, Window.whole(grid.shape))) > MARK
-    return border_of(window.of(resized(marked, image.shape))).mean() > PAINTED
+def _has_scenery_around(window: Window, image: Array, changed: Mask, pixel: float) -> bool:
+    """Whether the window's edge runs over colour, or across lines while areas of colour change.
+
+    Lines that move among held lines are better left with them, which keeps their joins.
+    """
+    edge, sheet = (border_of(window.of(own)) for own in (image, Paper.of(image).sheet(image.shape)))
+    marked, changed = tone_of(premultiplied(edge) - sheet) > MARK, window.of(changed)
+    lined = np.count_nonzero(marked[1:] > marked[:-1]) >= LINED
+    return bool(marked.mean() > PAINTED or (lined and eroded(changed, BROAD * pixel).any()))
 
 
 def _on_grey(image: Array) -> Array:
@@ -95,9 +102,9 @@ def _holds_still(image: Array, changed: Mask, level: int) -> bool:
     grey = resized(image, shape).mean(axis=2, dtype=np.float32) / level
     corners = cv2.cornerMinEigenVal(grey, 3) > 1
     held = corners & ~dilated(resized(changed * np.uint8(255), shape) > 0, 2)
-    detailed, still = (resized(own.astype(np.float32), cells) > 0 for own in (corners, held))
+    detail, kept = (resized(own.astype(np.float32), cells) for own in (corners, held))
     outward = np.add.outer(*(np.linspace(-1, 1, count) ** 2 for count in cells))
-    return outward[still].sum() > HELD * outward[detailed].sum()
+    return outward[kept > detail / 2].sum() > HELD * outward[detail > 0].sum()
 
 
 def _grounds(parts: Sequence[Array], near: Sequence[Mask], soft: float) -> list[Array]:
