@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import shutil
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,6 +24,7 @@ from inktween.raster.files import SUFFIXES, Source, write_gif, write_image
 from inktween.raster.gap import ImageGap
 from inktween.raster.sequence import KeyImages, Numbering, find_keys, gaps_of
 from inktween.raster.svg import svg_of
+from inktween.threads import MOST_THREADS, in_parallel
 
 GIF_SIDE, GIF_PIXELS = 1080, 200_000_000  # A GIF is shrunk to these; it is made in memory.
 DOUBTFUL = 0.4  # A gap with less confidence is pointed out.
@@ -69,18 +71,24 @@ def export(request: Request, options: Options) -> list[str]:
     ):
         review = _Review(request, numbering, keys.size)
 
-        def add(frame: int, image: Array) -> None:
+        def write(frame: int, image: Array) -> None:
             if frame in paths:
                 with about(paths[frame]):
                     _write(Path(drafts, paths[frame].name), image, keys, originals.get(frame))
-            review.add_frame(frame, image)
-            bar.update()
 
-        add(numbering.keys[0], keys[0])
+        def add(frames: Sequence[int], images: Iterator[Array]) -> None:
+            at_once = 1 if numbering.suffix == ".svg" else MOST_THREADS  # Tracing takes memory.
+            for start in range(0, len(frames), at_once):
+                some, drawn = frames[start : start + at_once], list(islice(images, at_once))
+                in_parallel(write, some, drawn)
+                for frame, image in zip(some, drawn, strict=True):
+                    review.add_frame(frame, image)
+                    bar.update()
+
+        add(numbering.keys[:1], iter([keys[0]]))
         for index, span, gap in gaps_of(keys, numbering, pins, options):
             times = [(frame - span[0]) / (len(span) - 1) for frame in span[1:]]
-            for frame, image in zip(span[1:], gap.frames(times), strict=True):
-                add(frame, image)
+            add(span[1:], gap.frames(times))
             review.add_gap(span, gap, pins[index])
             del gap  # or it would be held while the next is made
         review.write()
