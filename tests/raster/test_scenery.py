@@ -101,3 +101,13 @@ def test_scenery_that_pans_is_not_held():
 
     (frame,) = inktween.inbetween(draw(0), draw(1), [0.4])
     assert wrong(frame[:, 40:-40], draw(0.4)[:, 40:-40]) < 60
+
+
+def test_an_eye_that_narrows_within_itself_is_not_taken_for_scenery():
+    def draw(t):
+        face = cel(ellipse((360, 360), 330, 90), np.full((SIZE, SIZE, 3), 255.0), (250, 205, 170))
+        eye = cel(ellipse((360, 360), (130, 110 - 60 * t)), face, (255, 255, 255))
+        return stored(cel(ellipse((340, 360), 30), eye, BLUE))
+
+    for t in (0.25, 0.75):
+        assert wrong(inktween.inbetween(draw(0), draw(1), [t])[0], draw(t)) < 60

@@ -14,12 +14,13 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.special import expit
 
-from inktween.arrays import Array, Floats, Mask
+from inktween.arrays import Array, Floats, Ints, Mask
 from inktween.raster.pixels import border_of, components, difference, dilated, eroded
 
 BINS = {1: 128, 3: 32}  # of each channel, in the histograms of grey and of colour
 EVEN = 12  # Levels of 255. Colour differs by no more around a pixel, inside an area.
 SURE = 4.0  # The most evidence that a colour or the other key gives.
+TELLING = 3.0  # A colour with this much is hardly in the scenery at all.
 OVERLAP = -1.2  # The evidence of a figure where the other key has one.
 HELD_RIM = -8.0  # That of an area whose whole rim holds still.
 LOOSE = 0.1  # An area with less of its rim held is no example of scenery, to begin with.
@@ -45,10 +46,17 @@ class _Key:
         owners, held = self.areas.take(rim), ~dilated(changed, 2).take(rim)
         self._held = np.bincount(owners, held, count) / (np.bincount(owners, minlength=count) + 1)
         self.loose = self._changing & (self._held < LOOSE)
+        self._vouched = np.zeros(count, bool)
+
+    def vouch(self, held: Ints, figure: Mask) -> None:
+        """Areas are figure if most of their `held` pixels are the other key's `figure`."""
+        self._vouched = np.bincount(self.areas.take(held), figure - 0.5, len(self._sizes)) > 0
+        self._vouched[0] = False
 
     def by_area(self, evidence: Floats) -> Floats:
         sums = np.bincount(self._owners, evidence, len(self._sizes))
-        return (sums / np.maximum(self._sizes, 1) + HELD_RIM * self._held) * self._changing
+        means = sums / np.maximum(self._sizes, 1) + HELD_RIM * self._held
+        return np.where(self._vouched, SURE, means * self._changing)
 
     def pooled(self, evidence: Floats) -> Floats:
         """Each area's evidence as a whole. Lines and texture side with what is around them."""
@@ -86,15 +94,24 @@ def figures_of(images: Sequence[Array], changed: Mask, cut: Mask, pixel: float) 
     held = held[::step]
     hues, areas = np.zeros(np.prod(bins), np.float32), [key.loose for key in keys]
     evidence = list(map(_Key.pooled, keys, _clues(keys, hues)))
-    for _ in range(ROUNDS):
+    for rounds_left in reversed(range(ROUNDS)):
         taken = [own[key.areas.take(held)] for own, key in zip(areas, keys, strict=True)]
+        if not rounds_left:  # It cannot be taken back, so it waits for settled evidence.
+            keys[0].vouch(held, taken[1])
+            keys[1].vouch(held, taken[0])
         scenery = np.bincount(keys[0].codes.take(held[~(taken[0] | taken[1])]), None, len(hues))
         hues = _hues(keys, evidence, step * scenery, bins)
         clues = _clues(keys, hues)
         evidence = list(map(_Key.pooled, keys, clues))
         areas = [key.by_area(own) > 0 for key, own in zip(keys, clues, strict=True)]
     masks = [keys[n].figure(areas[n], evidence[n], evidence[1 - n], hues) for n in (0, 1)]
-    return [_seen(masks[n], changed & ~dilated(masks[1 - n], 1), pixel) for n in (0, 1)]
+    # A piece must hide scenery that the other key shows, or have colours that scenery lacks,
+    signs = [
+        changed & (~dilated(masks[1 - n], 1) | (hues > TELLING).take(keys[n].codes)) for n in (0, 1)
+    ]
+    # or hold still where such a piece of the other key does.
+    shared = np.logical_or(*map(_pieces_with, masks, signs, (pixel, pixel))) & ~changed
+    return [_pieces_with(masks[n], signs[n] | shared, pixel) for n in (0, 1)]
 
 
 def _clues(keys: Sequence[_Key], hues: Floats) -> list[Floats]:
@@ -125,8 +142,8 @@ def _hues(
     return np.log(odds).clip(-SURE, SURE).astype(np.float32)
 
 
-def _seen(mask: Mask, uncovered: Mask, pixel: float) -> Mask:
-    """The pieces of a figure that somewhere hide scenery which the other key shows."""
+def _pieces_with(mask: Mask, signs: Mask, pixel: float) -> Mask:
+    """The pieces of a mask that have more than a speck of the signs."""
     count, pieces = components(mask)
-    seen = np.bincount(pieces[uncovered & mask], minlength=count) > 4 * pixel**2
+    seen = np.bincount(pieces[signs & mask], minlength=count) > 4 * pixel**2
     return seen.take(pieces)
