@@ -12,7 +12,7 @@ from inktween.curves import Curve
 from inktween.drawing import Drawing, with_defaults
 from inktween.keys import Key, is_filled
 from inktween.lines import flanking, lengths, offsets_of, read_at, shifted
-from inktween.motion import Motion, Tracks, knot_weights, mixed, progress
+from inktween.motion import FADE, Motion, Tracks, knot_weights, mixed, progress
 from inktween.plane import Plane
 from inktween.thinning import needed_points
 
@@ -74,6 +74,9 @@ class _Side:
         self.drawing, self.lines, self.side = drawing, tracks.lines, side
         self.partners = _partner_strokes(tracks, other.tracks)
         self.fading = is_filled(drawing) & (self.partners < 0)
+        # A fill that shuts with its outline stays solid until it has.
+        folds = tracks.lines.per_line(tracks.folded) > 0.5
+        self.fade_times = np.where(folds, 1 - FADE, 0.5), np.where(folds, FADE, FILL_FADE)
         self.positions = own.positions
         # (K, P, 3) where each point is at each knot, from where it was drawn.
         self.shifts = plane.shift_in_space(tracks.knots - tracks.lines.points).astype(np.float32)
@@ -128,7 +131,8 @@ class _Side:
     def at(self, t: float, shown: Floats) -> tuple[Drawing, Ints]:
         """What is drawn of this key, and the stroke that each piece comes from."""
         lines, elapsed = self.lines, min(max(1 - t if self.side else t, 0.0), 1.0)
-        fade = np.where(self.fading, np.clip(0.5 + (0.5 - elapsed) / FILL_FADE, 0, 1), 1)
+        middle, span = self.fade_times
+        fade = np.where(self.fading, np.clip(0.5 + (middle - elapsed) / span, 0, 1), 1)
         visible = (shown > FAINT) & (fade > 0)[lines.owners]
         level = np.digitize(shown * visible, [FAINT, 0.5, 1])
         changes = (level != shifted(level, -1)) & lines.continues

@@ -5,6 +5,7 @@ A contour is a run of lines that meet end to end. Two that belong together are p
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -28,13 +29,13 @@ EASE = 2.5  # stops over which the pairing and the correction are smoothed
 
 
 @dataclass(frozen=True)
-class _Contours:
+class Contours:
     lines: Lines
     chains: list[list[int]]  # the ends at which each enters its lines, as indices in `Lines.ends`
     owners: Ints  # (P,)
 
     @classmethod
-    def of(cls, lines: Lines) -> _Contours:
+    def of(cls, lines: Lines) -> Contours:
         count, tips = len(lines.offsets) - 1, lines.points[lines.ends]
         gaps, near = Tree(tips).several(tips, 3)
         touching = (gaps <= TOUCH) & (near != np.arange(len(tips))[:, None])
@@ -61,7 +62,7 @@ def _along(points: Floats) -> Floats:
     return np.append(0, np.cumsum(lengths(np.diff(points, axis=0)) + 1e-6))
 
 
-def _couples(tracks: Pair, contours: list[_Contours], shared: list[Mask]) -> Ints:
+def _couples(tracks: Pair, contours: Sequence[Contours], shared: list[Mask]) -> Ints:
     """(N, 2) the contours that belong together, though some of their length is apart."""
     choices = []
     for side, own in enumerate(tracks):
@@ -165,12 +166,9 @@ def _straight(starts: Floats, ends: Floats) -> Floats:
     return starts[:, None] + KNOTS[:, None] * (ends - starts)[:, None]
 
 
-def unite(tracks: Pair, free: tuple[Mask, Mask]) -> Pair:
+def unite(tracks: Pair, contours: Sequence[Contours], free: tuple[Mask, Mask]) -> Pair:
     """Tracks in which each contour that both keys have stays in one piece."""
-    if not all(own.shared.any() for own in tracks) or all(own.shared.all() for own in tracks):
-        return tracks
     shared = [tidied(own.lines, own.shared) for own in tracks]
-    contours = [_Contours.of(own.lines) for own in tracks]
     for couple in _couples(tracks, contours, shared):
         runs = _stretches(tracks, [contours[s].points(couple[s]) for s in (0, 1)], shared)
         usable = runs and all(len(run) > 1 and free[s][run].all() for s, run in enumerate(runs))

@@ -63,6 +63,7 @@ class Tracks:
     lifetimes: Floats  # (P,) the time from their own key until they leave or are hidden
     returns: Floats  # (P,) the time from their own key until they are seen again, or infinity
     confidence: Floats  # (P,) in 0..1
+    folded: Mask  # (P,) whether it is of a shape that shuts to a line, or of that line
 
     @classmethod
     def still(cls, lines: Lines) -> Tracks:
@@ -71,7 +72,7 @@ class Tracks:
         count = len(places)
         knots = np.broadcast_to(dense.points, (len(KNOTS), count, 2))
         zeros, lasting, never = np.zeros(count), np.full(count, LASTING), np.full(count, np.inf)
-        return cls(dense, places, knots, zeros, zeros > 0, lasting, never, zeros)
+        return cls(dense, places, knots, zeros, zeros > 0, lasting, never, zeros, zeros > 0)
 
     @classmethod
     def join(cls, parts: Sequence[Tracks], others: Sequence[Tracks]) -> Tracks:
@@ -86,6 +87,7 @@ class Tracks:
             np.concatenate([part.lifetimes for part in parts]),
             np.concatenate([part.returns for part in parts]),
             np.concatenate([part.confidence for part in parts]),
+            np.concatenate([part.folded for part in parts]),
         )
 
     @property
@@ -150,7 +152,8 @@ class Motion:
     def confidence(self) -> float:
         """In 0..1: the mean over both keys' lines, where a line of one key only counts half."""
         masses = np.concatenate([own.lines.masses for own in self.tracks])
-        trust = np.concatenate([own.confidence * (1 + own.shared) / 2 for own in self.tracks])
+        shares = [own.confidence * (1 + (own.shared | own.folded)) / 2 for own in self.tracks]
+        trust = np.concatenate(shares)
         return float(np.clip((masses * trust).sum() / max(masses.sum(), 1e-9), 0, 1))
 
     def mapped(self, move: Callable[[Floats], Floats]) -> Motion:

@@ -185,6 +185,7 @@ def occlude(tracks: Pair, spans: list[Floats]) -> Pair:
         theirs = 1 - spans[1 - side][np.rint(own.partners).astype(np.intp), ::-1]
         borrowed = own.shared & np.isinf(hides) & np.isfinite(theirs).all(axis=1)
         hides, returns = np.where(borrowed, theirs.T, (hides, returns))
+        hides[own.folded] = returns[own.folded] = np.inf  # A fold's lines lie on each other.
         comes_back = own.shared & np.isfinite(returns)  # A line of one key never does.
         return replace(
             own,

@@ -85,7 +85,9 @@ def follow(tracks: Tracks, guide: Tracks, side: int, graph: LineGraph) -> Tracks
     points = tracks.lines.points
     if not (len(points) and len(guide.places)):
         return tracks
-    trust = 1 / (1 + (Tree(guide.lines.points).nearest(points)[0] / BESIDE) ** 2)
+    distances, near = Tree(guide.lines.points).nearest(points)
+    trust = 1 / (1 + (distances / BESIDE) ** 2)
     knots = carried_knots(guide, side, points)
     steady = steadied(as_complex(knots), graph, trust)
-    return replace(tracks, knots=steady + trust[:, None] * (knots - steady))
+    knots, folded = steady + trust[:, None] * (knots - steady), guide.folded[near] & (trust > 0.5)
+    return replace(tracks, knots=knots, folded=folded)

@@ -9,7 +9,8 @@ from inktween.affine import as_one_body, the_short_way
 from inktween.arrays import Floats
 from inktween.bridging import bridge
 from inktween.coarse import Coarse
-from inktween.contours import unite
+from inktween.contours import Contours, unite
+from inktween.folds import fold
 from inktween.fusion import find_partners, fuse
 from inktween.graph import LineGraph
 from inktween.joins import rejoin
@@ -120,5 +121,9 @@ def follow_motion(first: Lines, last: Lines, guide: Motion, marks: Marks | None 
 
 
 def _finished(tracks: Pair, twins: Twins, matches: Matches) -> Motion:
-    first, last = bridge(unite(find_partners(tracks, twins.free), twins.free))
-    return Motion((schedule(first), schedule(last)), matches)
+    tracks = find_partners(tracks, twins.free)
+    if not all(own.shared.any() for own in tracks) or all(own.shared.all() for own in tracks):
+        return Motion((schedule(tracks[0]), schedule(tracks[1])), matches)
+    contours = [Contours.of(own.lines) for own in tracks]
+    first, last = bridge(unite(tracks, contours, twins.free))
+    return Motion(fold((schedule(first), schedule(last)), contours, twins.free), matches)

@@ -29,6 +29,14 @@ def departed(frame: Floats, near: Floats) -> Mask:
     return _differing(frame, near, *DEPARTURE)
 
 
+def holding(points: Floats, shape: tuple[int, ...]) -> Mask:
+    """For each cell of a grid of `shape`, whether one of the points is in it."""
+    cells = np.zeros(shape, bool)
+    x, y = (points // CELL).clip(0, np.subtract(shape[::-1], 1)).astype(np.intp).T
+    cells[y, x] = True
+    return cells
+
+
 def _differing(first: Floats, second: Floats, ink: float, pixels: int) -> Mask:
     rows, columns = (-(-side // CELL) for side in first.shape)
     y, x = rows_and_columns(np.flatnonzero(cv2.absdiff(first, second) > ink), first.shape[1])

@@ -11,7 +11,7 @@ import numpy as np
 from inktween.arrays import Array, Floats, Mask
 from inktween.lines import Lines, read_at
 from inktween.motion import Motion
-from inktween.networks.cells import areas, departed, disputed
+from inktween.networks.cells import areas, departed, disputed, holding
 from inktween.raster.pixels import nearest, rows_and_columns
 from inktween.raster.placement import Box, Boxes
 from inktween.raster.ribbon import Deposit
@@ -119,9 +119,14 @@ class Guide:
             farther = aligned.farther(None)
             planes = [aligned.frame, nearer, farther.image(shape), self._trace(near, t)]
             cells = disputed(*planes[1:3])
-            tracks, boxes = self.motion.tracks, around(cells)
+            boxes = around(cells)
             for side in (near, 1 - near):
-                planes.append(carried(self.regions[side], tracks[side], t, shape, boxes))
+                planes.append(
+                    carried(self.regions[side], self.motion.tracks[side], t, shape, boxes)
+                )
+        for tracks in self.motion.tracks:  # The networks have never seen a fold, and would tear it.
+            if tracks.folded.any():
+                cells &= ~holding(tracks.at(t)[tracks.folded], cells.shape)
         keys, warped = (self.keys[near], self.keys[1 - near]), (aligned.nearer, farther)
         return Guidance(planes, cells | everywhere, elapsed(near, t), keys, warped)
 

@@ -117,6 +117,7 @@ def _deformation(places: Floats, travel: Floats) -> float:
 
 def _corrected(tracks: Tracks, coarse: Coarse, changes: Floats) -> Tracks:
     changes = coarse.between(neighbours(coarse.graph.lines, changes, 1).mean(axis=0))
+    changes[tracks.folded] = 0  # The network has never seen a fold.
     knots = tracks.knots + (4 * KNOTS * (1 - KNOTS))[:, None, None] * changes[:, :2]
     # A line that stands alone keeps its slow sweep: the network would make it pop at the midpoint.
     attached = (tracks.lines.per_line(tracks.shared) > 0)[tracks.lines.owners]

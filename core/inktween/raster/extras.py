@@ -97,8 +97,9 @@ def lift_extras(
 
     The other key's colour takes their place in the pair's flats.
     """
+    lone = [~(own | tracks.folded) for own, tracks in zip(partnered, motion.tracks, strict=True)]
     views = {
-        side: _View(pair, side, key.flats, meshes.get(1 - side), motion, ~partnered[side])
+        side: _View(pair, side, key.flats, meshes.get(1 - side), motion, lone[side])
         for side, key in enumerate(pair.keys)
         if key.flats is not None
     }

@@ -25,6 +25,8 @@ OVERLAP = -1.2  # The evidence of a figure where the other key has one.
 HELD_RIM = -8.0  # That of an area whose whole rim holds still.
 LOOSE = 0.1  # An area with less of its rim held is no example of scenery, to begin with.
 OUTLINE = 4  # Thin lines' widths from a figure's area, within which its colours are its own.
+STRAY = 0.005  # A plain ground shows other colours in no more than this share of it.
+SAMPLES = 200_000  # pixels that colours are learned from, at most
 ROUNDS = 4
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
@@ -90,7 +92,7 @@ def figures_of(images: Sequence[Array], changed: Mask, cut: Mask, pixel: float) 
     keys = [_Key(image, changed, cut, pixel) for image in images]
     bins = (BINS[images[0].shape[2]],) * images[0].shape[2]
     held = np.flatnonzero(~changed)
-    step = len(held) // 200_000 + 1
+    step = len(held) // SAMPLES + 1
     held = held[::step]
     hues, areas = np.zeros(np.prod(bins), np.float32), [key.loose for key in keys]
     evidence = list(map(_Key.pooled, keys, _clues(keys, hues)))
@@ -105,13 +107,32 @@ def figures_of(images: Sequence[Array], changed: Mask, cut: Mask, pixel: float) 
         evidence = list(map(_Key.pooled, keys, clues))
         areas = [key.by_area(own) > 0 for key, own in zip(keys, clues, strict=True)]
     masks = [keys[n].figure(areas[n], evidence[n], evidence[1 - n], hues) for n in (0, 1)]
-    # A piece must hide scenery that the other key shows, or have colours that scenery lacks,
+    # A piece must hide scenery that the other key shows, or have colours that scenery lacks.
     signs = [
         changed & (~dilated(masks[1 - n], 1) | (hues > TELLING).take(keys[n].codes)) for n in (0, 1)
     ]
-    # or hold still where such a piece of the other key does.
-    shared = np.logical_or(*map(_pieces_with, masks, signs, (pixel, pixel))) & ~changed
-    return [_pieces_with(masks[n], signs[n] | shared, pixel) for n in (0, 1)]
+    masks = list(map(_pieces_with, masks, signs, (pixel, pixel)))
+    return _with_plain_ground(images, masks, changed, pixel)
+
+
+def _with_plain_ground(
+    images: Sequence[Array], masks: list[Mask], changed: Mask, pixel: float
+) -> list[Mask]:
+    """The masks, with what stands out near them from a plain ground: a shut or held lid, say."""
+    revealed = np.concatenate([images[n][eroded(changed & ~masks[n], 1.5 * pixel)] for n in (0, 1)])
+    revealed = revealed[:: len(revealed) // SAMPLES + 1]
+    if not len(revealed):
+        return masks
+    ground = np.median(revealed, axis=0)
+    others = [cv2.inRange(image, ground - EVEN, ground + EVEN) == 0 for image in images]
+    near = dilated(changed, 2 * OUTLINE * pixel)
+    if (np.abs(revealed - ground) > EVEN).any(axis=1).mean() > STRAY:
+        # Details are uncovered too. They are figure only on an island where a key has little else.
+        count, pieces = components(others[0] | others[1])
+        beyond = ~dilated(masks[0] | masks[1], 2 * OUTLINE * pixel)
+        found = [np.bincount(pieces[others[n]], masks[n][others[n]] - 0.5, count) for n in (0, 1)]
+        near &= ((np.minimum(*found) < 0) & (np.bincount(pieces[beyond], None, count) == 0))[pieces]
+    return [masks[n] | near & others[n] for n in (0, 1)]
 
 
 def _clues(keys: Sequence[_Key], hues: Floats) -> list[Floats]:

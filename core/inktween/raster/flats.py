@@ -53,10 +53,25 @@ class FlatLayer:
         """Add the flats at time `t` to a frame of bare paper."""
         side = int(t > 0.5)
         flats, change = self._flats[side], self._changes[side]
+        folds = self._folds(frame, 1 - side, t)
         if flats is not None:
             self._draw_key(frame, flats, change, side, t)
+        if folds:
+            window, inside, colors = folds
+            window.of(frame)[inside] = colors[inside]
         for extra in self._extras:
             extra.draw(frame, t, self._method)
+
+    def _folds(self, paper: Array, side: int, t: float) -> tuple[Window, Mask, Array] | None:
+        """The insides of a key's shapes that the other has shut: where, and in what colours."""
+        flats, mesh = self._flats[side], self._meshes.get(side)
+        if flats is None or mesh is None or not mesh.folded.any():
+            return None
+        mesh, moved = mesh.chosen(mesh.folded), mesh.at(t)
+        window = Window.around(moved[mesh.triangles.ravel()], 0, paper.shape)
+        pose, paper = mesh.posed(moved - window.origin, window.shape), window.of(paper)
+        colors = store(pose.drawn(flats, method=self._method) + premultiplied(paper), paper)
+        return window, pose.owners > 0, colors
 
     def _draw_key(
         self, frame: Array, flats: Floats, change: Floats | None, side: int, t: float

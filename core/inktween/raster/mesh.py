@@ -51,6 +51,7 @@ class Mesh:
     knots: Floats  # (K, N, 2) their paths, in the picture's pixels
     triangles: Ints  # (T, 3)
     filled: Mask  # (T,) whether a triangle has colour in it, or bare paper
+    folded: Mask  # (T,) whether it is inside a shape that shuts to a line
 
     @classmethod
     def of(
@@ -64,8 +65,8 @@ class Mesh:
     ) -> Mesh:
         """The mesh of key `side`, whose flats fill a window of a picture of `shape`."""
         points = tracks.lines.points
-        knots = tracks.knots[:, one_per_cell(points, NODE_SPACING) if len(points) else slice(0)]
-        knots = to_page.inverse.points(knots)
+        chosen = one_per_cell(points, NODE_SPACING)
+        knots = to_page.inverse.points(tracks.knots[:, chosen])
         # Colour that runs off the picture is continued, as it may move into view.
         beyond = np.ptp(knots, axis=0).max(initial=0)
         low = window.origin - 1 - beyond * (window.origin == 0)
@@ -78,11 +79,18 @@ class Mesh:
         nodes = knots[-side] - window.origin
         triangles = Delaunay(nodes).simplices
         filled = tone_of(look_up(flats, nodes[triangles].mean(axis=1))) > 0.05
-        return cls(nodes, knots, triangles, filled)
+        in_fold = np.append(tracks.folded[chosen], np.zeros(len(rim), bool))
+        return cls(nodes, knots, triangles, filled, in_fold[triangles].all(axis=1))
 
     def at(self, t: float) -> Floats:
         """(N, 2) the nodes' places in the picture."""
         return np.einsum("k,knd->nd", knot_weights(t), self.knots)
+
+    def chosen(self, kept: Mask) -> Mesh:
+        """With only these triangles."""
+        return Mesh(
+            self.nodes, self.knots, self.triangles[kept], self.filled[kept], self.folded[kept]
+        )
 
     def posed(self, moved: Floats, shape: tuple[int, int]) -> Pose:
         """With its nodes at these places of a grid."""

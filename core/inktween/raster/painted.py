@@ -45,7 +45,8 @@ def painted_points(pair: Separated, motion: Motion) -> tuple[list[Mask], list[Ma
         return painted, painted
     if all(len(mask) for mask in painted):
         painted = list(map(_with_counterparts, motion.tracks, painted, painted[::-1]))
-    return painted, [own & ~_details(pair, *key) for own, key in zip(painted, keys, strict=True)]
+    loose = [_details(pair, key, tracks) | tracks.folded for key, tracks in keys]
+    return painted, [painted[side] & ~loose[side] for side in (0, 1)]
 
 
 def _with_counterparts(tracks: Tracks, own: Mask, other: Mask) -> Mask:
@@ -113,7 +114,7 @@ def _calmed(tracks: Tracks, painted: Mask) -> Floats:
     """The knots, with those of painted points in doubt replaced by their neighbourhood's."""
     points = tracks.lines.points
     shifts = tracks.knots - points
-    chosen = painted & (lengths(shifts).max(axis=0) > 1e-6)
+    chosen = painted & ~tracks.folded & (lengths(shifts).max(axis=0) > 1e-6)
     if not chosen.any():
         return tracks.knots
     trust = np.where(tracks.shared, 1, UNMATCHED_TRUST)

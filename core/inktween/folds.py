@@ -1,0 +1,125 @@
+"""Shapes that shut to a line, the seam, as eyes and mouths do.
+
+Matching gives a line one partner, but both lids, and all between them, must go to the seam.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from inktween.arrays import Array, Floats, Ints, Mask
+from inktween.contours import Contours
+from inktween.fields import local_fit
+from inktween.lines import Lines, as_complex, as_points, shifted
+from inktween.motion import FADE, Pair, Tracks, progress
+from inktween.raster.pixels import components, dilated, eroded, look_up
+from inktween.search import Tree
+
+NARROWEST = 16.0  # Pixels from end to end of a seam: its width.
+WINDING = 1.4  # It is at most this many widths long,
+LOYAL = 0.8  # and at least this share of it has no partner outside the shape.
+WIDTHS, ASIDE = (0.5, 1.5), 0.3  # How wide the shape may be, and how far off centre, in widths.
+ENCLOSED = 0.75  # It encloses paper over this share of its own width.
+CROWD = 0.6  # In its place, the seam's key has no more than this many widths of other line.
+SIZE = 48  # The shape is looked for on a grid where a width is this many pixels.
+LEAK = 2  # On that grid, gaps in its outline of up to twice this are closed.
+
+
+def _seams(shut: Tracks, opened: Tracks, contours: Contours, side: int) -> list[Ints]:
+    """The points of each plain contour that has lines of the other key left over at both ends."""
+    lines, count = shut.lines, len(shut.lines.offsets) - 1
+    ends = lines.ends[np.array([(own[0], own[-1] - count) for own in contours.chains])]
+    widths = np.abs(np.diff(as_complex(lines.points)[ends]))[:, 0]
+    sizes = np.bincount(contours.owners, lines.steps)
+    plain = np.flatnonzero((widths > NARROWEST) & (sizes < WINDING * widths))
+    spare = Tree(opened.lines.points[~opened.shared])
+    gaps = spare.nearest(shut.knots[side - 1, ends[plain].ravel()])[0].reshape(-1, 2)
+    return list(map(contours.points, plain[gaps.max(axis=1) < widths[plain] / 2]))
+
+
+def _frames(shut: Tracks, seam: Ints) -> tuple[Array, Array]:
+    """(K,) complex: a seam's middle and its width at each knot, as the lines around carry them."""
+    points, around = as_complex(shut.lines.points), shut.shared.copy()
+    around[seam] = False
+    middle, width = points[seam].mean(), points[seam[-1]] - points[seam[0]]
+    if not around.any():
+        return np.full(len(shut.knots), middle), np.full(len(shut.knots), width)
+    near = np.flatnonzero(around)[:: around.sum() // 300 + 1]
+    offsets, moves = points[near][None] - middle, as_complex(shut.knots[:, near]) - points[near]
+    shifts, slopes = local_fit(offsets, moves[:, None], (np.abs(offsets) + abs(width)) ** -3)
+    return middle + shifts[:, 0], width * (1 + slopes[:, 0])
+
+
+def _on_grid(places: Array) -> Floats:
+    return as_points((places + 1.5 + 1.5j) * SIZE)
+
+
+def _closed_shape(lines: Lines, places: Array, spare: Mask, lips: Mask) -> Mask | None:
+    """On the grid, all of the closed shape of spare lines that has the `lips`, if it fits the seam.
+
+    `places` (P,) are complex, with the seam from about -1/2 to 1/2.
+    """
+    if not lips.any():
+        return None
+    starts, canvas = np.flatnonzero(spare), np.zeros((3 * SIZE, 3 * SIZE), np.uint8)
+    steps = np.column_stack([starts, starts + (lines.continues & shifted(spare, -1))[starts]])
+    cv2.polylines(canvas, list(np.rint(_on_grid(places[steps])).astype(np.int32)), False, [1])
+    ink = dilated(canvas > 0, LEAK)
+    rooms = components(~ink, 4)[1]
+    pieces = components(rooms != rooms[0, 0])[1]
+    shape = pieces == np.bincount(look_up(pieces, _on_grid(places[lips]))).argmax()
+    low, high = np.flatnonzero((shape & (canvas > 0)).any(axis=0))[[0, -1]] / SIZE - 1.5
+    fits = WIDTHS[0] < high - low < WIDTHS[1] and abs(high + low) < 2 * ASIDE
+    body = dilated(eroded(shape, LEAK + 2), 2)  # Bare lines are too thin to stay.
+    closed = (body & ~ink).any() and body.any(axis=0).sum() > ENCLOSED * SIZE * (high - low)
+    return shape if fits and closed else None
+
+
+def _folded(tracks: Pair, side: int, seam: Ints, free: Sequence[Mask]) -> Pair:
+    """The tracks, with the other key's shape shutting to a seam of key `side`, if it has one."""
+    shut, opened = tracks[side], tracks[1 - side]
+    middles, widths = _frames(shut, seam)
+    own = (as_complex(shut.lines.points) - middles[-side]) / widths[-side]
+    places = (as_complex(opened.lines.points) - middles[side - 1]) / widths[side - 1]
+    on_seam, line, near = np.zeros(len(own), bool), own[seam], np.abs(places) < 1.4
+    on_seam[seam] = True
+    lips = near & opened.shared & on_seam[opened.partners.astype(np.intp)]
+    spare = lips | near & ~(opened.shared | opened.folded)
+    area = _closed_shape(opened.lines, places, spare, lips)
+    if area is None:
+        return tracks
+    shape = spare & look_up(area, _on_grid(places))
+    loyal = (~shut.shared | shape[shut.partners.astype(np.intp)])[seam].mean()
+    crowd = shut.lines.masses[look_up(area, _on_grid(own)) & ~on_seam].sum() / abs(widths[-side])
+    if loyal < LOYAL or crowd > CROWD:
+        return tracks
+    moving, span = shape & free[1 - side], np.sort(places.real[shape])[[0, -1]]
+    along = np.interp(places.real[moving], span, line.real[[0, -1]])
+    goals = np.interp(along, np.maximum.accumulate(line.real), line)
+    between = places[moving] + progress(1 - side)[..., 0] * (goals - places[moving])
+    knots = opened.knots.copy()
+    knots[:, moving] = as_points(middles[:, None] + widths[:, None] * between)
+    opened = replace(_lasting(opened, shape, moving, 1 - FADE), knots=knots)
+    shut = _lasting(shut, on_seam, on_seam & free[side], FADE)
+    return (opened, shut) if side else (shut, opened)
+
+
+def _lasting(tracks: Tracks, folded: Mask, leaving: Mask, lifetime: float) -> Tracks:
+    return replace(
+        tracks,
+        shared=tracks.shared & ~leaving,
+        lifetimes=np.where(leaving, lifetime, tracks.lifetimes),
+        folded=tracks.folded | folded,
+    )
+
+
+def fold(tracks: Pair, contours: Sequence[Contours], free: Sequence[Mask]) -> Pair:
+    """Tracks in which such a shape is drawn from its own key until it is shut."""
+    for side in (0, 1):
+        for seam in _seams(tracks[side], tracks[1 - side], contours[side], side):
+            tracks = _folded(tracks, side, seam, free)
+    return tracks
