@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from inktween.arrays import Array, Floats, Ints, Mask
 from inktween.contours import Contours
@@ -17,28 +18,44 @@ from inktween.fields import local_fit
 from inktween.lines import Lines, as_complex, as_points, shifted
 from inktween.motion import FADE, Pair, Tracks, progress
 from inktween.raster.pixels import components, dilated, eroded, look_up
-from inktween.search import Tree
 
 NARROWEST = 16.0  # Pixels from end to end of a seam: its width.
 WINDING = 1.4  # It is at most this many widths long,
 LOYAL = 0.8  # and at least this share of it has no partner outside the shape.
+OTHER_LIP, CORNER = 0.8, 0.35  # The shape has so many widths left over, this near to both ends.
 WIDTHS, ASIDE = (0.5, 1.5), 0.3  # How wide the shape may be, and how far off centre, in widths.
 ENCLOSED = 0.75  # It encloses paper over this share of its own width.
-CROWD = 0.6  # In its place, the seam's key has no more than this many widths of other line.
+CROWD = 0.7  # In its place, the seam's key has no more than this many widths of other line.
+SAMPLES, MOST_SEAMS = 300, 32  # of a key; they bound the time
 SIZE = 48  # The shape is looked for on a grid where a width is this many pixels.
 LEAK = 2  # On that grid, gaps in its outline of up to twice this are closed.
 
 
+def _left_over(tracks: Tracks, ends: Array) -> tuple[Floats, Floats]:
+    """Of the lines without partners, in widths of the seams with these complex `ends` (2, N):
+
+    how far the nearest are from the worse end, and how much of them lies around the middle.
+    """
+    spare = np.flatnonzero(~tracks.shared)
+    step = len(spare) // SAMPLES + 1
+    points, masses = tracks.lines.points[spare[::step]], tracks.lines.masses[spare[::step]] * step
+    widths = np.maximum(np.abs(ends[1] - ends[0]), 1)
+    *tips, middle = (cdist(as_points(own), points) for own in (*ends, ends.mean(axis=0)))
+    gaps = np.maximum(*(own.min(axis=1, initial=np.inf) for own in tips))
+    return gaps / widths, np.einsum("np,p->n", middle < widths[:, None], masses) / widths
+
+
 def _seams(shut: Tracks, opened: Tracks, contours: Contours, side: int) -> list[Ints]:
-    """The points of each plain contour that has lines of the other key left over at both ends."""
+    """The points of the plain contours that have line left over around them in the other key."""
     lines, count = shut.lines, len(shut.lines.offsets) - 1
-    ends = lines.ends[np.array([(own[0], own[-1] - count) for own in contours.chains])]
-    widths = np.abs(np.diff(as_complex(lines.points)[ends]))[:, 0]
+    ends = lines.ends[np.array([(own[0], own[-1] - count) for own in contours.chains])].T
+    widths = np.abs(np.subtract(*as_complex(lines.points)[ends]))
     sizes = np.bincount(contours.owners, lines.steps)
     plain = np.flatnonzero((widths > NARROWEST) & (sizes < WINDING * widths))
-    spare = Tree(opened.lines.points[~opened.shared])
-    gaps = spare.nearest(shut.knots[side - 1, ends[plain].ravel()])[0].reshape(-1, 2)
-    return list(map(contours.points, plain[gaps.max(axis=1) < widths[plain] / 2]))
+    gaps, theirs = _left_over(opened, as_complex(shut.knots[side - 1, ends[:, plain]]))
+    ours = _left_over(shut, as_complex(lines.points[ends[:, plain]]))[1]
+    likely = plain[(gaps < CORNER) & (theirs - ours > OTHER_LIP) & (ours < CROWD)]
+    return list(map(contours.points, likely[np.argsort(-widths[likely])[:MOST_SEAMS]]))
 
 
 def _frames(shut: Tracks, seam: Ints) -> tuple[Array, Array]:
@@ -48,7 +65,7 @@ def _frames(shut: Tracks, seam: Ints) -> tuple[Array, Array]:
     middle, width = points[seam].mean(), points[seam[-1]] - points[seam[0]]
     if not around.any():
         return np.full(len(shut.knots), middle), np.full(len(shut.knots), width)
-    near = np.flatnonzero(around)[:: around.sum() // 300 + 1]
+    near = np.flatnonzero(around)[:: around.sum() // SAMPLES + 1]
     offsets, moves = points[near][None] - middle, as_complex(shut.knots[:, near]) - points[near]
     shifts, slopes = local_fit(offsets, moves[:, None], (np.abs(offsets) + abs(width)) ** -3)
     return middle + shifts[:, 0], width * (1 + slopes[:, 0])
