@@ -19,22 +19,24 @@ from inktween.lines import Lines, as_complex, as_points, shifted
 from inktween.motion import FADE, Pair, Tracks, progress
 from inktween.raster.pixels import components, dilated, eroded, look_up
 
-NARROWEST = 16.0  # Pixels from end to end of a seam: its width.
-WINDING = 1.4  # It is at most this many widths long,
-LOYAL = 0.8  # and at least this share of it has no partner outside the shape.
-OTHER_LIP, CORNER = 0.8, 0.35  # The shape has so many widths left over, this near to both ends.
-WIDTHS, ASIDE = (0.5, 1.5), 0.3  # How wide the shape may be, and how far off centre, in widths.
-ENCLOSED = 0.75  # It encloses paper over this share of its own width.
-CROWD = 0.7  # In its place, the seam's key has no more than this many widths of other line.
+NARROWEST = 16.0  # Pixels from end to end of a seam: its width, in which the rest is measured.
+WINDING = 1.4  # It is at most this long.
+TOUCHING, LASH = 0.06, 0.3  # A lash comes this near to it, and reaches no farther than this.
+OTHER_LIP, CORNER = 0.4, 0.5  # The shape has so much line left over, this near to both its ends.
+WIDTHS, ASIDE = (0.25, 1.5), 0.3  # How wide the shape may be, and how far off centre.
+CROWD = 0.7  # In its place, the seam's key has no more other line than this.
+LOYAL = 0.8  # At least this share of the seam has no partner outside the shape.
+ENCLOSED = 0.45  # The shape has two sides over this share of its own width.
 SAMPLES, MOST_SEAMS = 300, 32  # of a key; they bound the time
 SIZE = 48  # The shape is looked for on a grid where a width is this many pixels.
-LEAK = 2  # On that grid, gaps in its outline of up to twice this are closed.
+LEAK = 2  # There, gaps in its outline of up to twice this are closed,
+_ACROSS = np.ones((17, 1), np.uint8)  # and lids that do not meet are linked over this.
 
 
 def _left_over(tracks: Tracks, ends: Array) -> tuple[Floats, Floats]:
-    """Of the lines without partners, in widths of the seams with these complex `ends` (2, N):
+    """For seams with complex `ends` (2, N), two measures of the lines that have no partner.
 
-    how far the nearest are from the worse end, and how much of them lies around the middle.
+    They are how far the nearest lies from the worse end, and how much lies around the middle.
     """
     spare = np.flatnonzero(~tracks.shared)
     step = len(spare) // SAMPLES + 1
@@ -75,8 +77,8 @@ def _on_grid(places: Array) -> Floats:
     return as_points((places + 1.5 + 1.5j) * SIZE)
 
 
-def _closed_shape(lines: Lines, places: Array, spare: Mask, lips: Mask) -> Mask | None:
-    """On the grid, all of the closed shape of spare lines that has the `lips`, if it fits the seam.
+def _open_shape(lines: Lines, places: Array, spare: Mask, lips: Mask) -> Mask | None:
+    """On the grid, all of the shape of spare lines that has the `lips`, if it fits the seam.
 
     `places` (P,) are complex, with the seam from about -1/2 to 1/2.
     """
@@ -86,7 +88,8 @@ def _closed_shape(lines: Lines, places: Array, spare: Mask, lips: Mask) -> Mask 
     steps = np.column_stack([starts, starts + (lines.continues & shifted(spare, -1))[starts]])
     cv2.polylines(canvas, list(np.rint(_on_grid(places[steps])).astype(np.int32)), False, [1])
     ink = dilated(canvas > 0, LEAK)
-    rooms = components(~ink, 4)[1]
+    linked = cv2.morphologyEx(ink.view(np.uint8), cv2.MORPH_CLOSE, _ACROSS)
+    rooms = components(linked == 0, 4)[1]
     pieces = components(rooms != rooms[0, 0])[1]
     shape = pieces == np.bincount(look_up(pieces, _on_grid(places[lips]))).argmax()
     low, high = np.flatnonzero((shape & (canvas > 0)).any(axis=0))[[0, -1]] / SIZE - 1.5
@@ -96,17 +99,35 @@ def _closed_shape(lines: Lines, places: Array, spare: Mask, lips: Mask) -> Mask 
     return shape if fits and closed else None
 
 
+def _with_lashes(lines: Lines, seam: Ints) -> Mask | None:
+    """The seam's points and those of its lashes. None if it ends on a long line, as creases do."""
+    points, starts = as_complex(lines.points), lines.offsets[:-1]
+    start, stop = points[seam[[0, -1]]]
+    own = (points - (start + stop) / 2) / (stop - start)
+    on_seam = np.zeros(len(own), bool)
+    on_seam[seam] = True
+    long = (np.add.reduceat(lines.steps, starts) > 2 * LASH * abs(stop - start))[lines.owners]
+    if (long & ~on_seam & (np.hypot(np.abs(own.real) - 0.5, own.imag) < TOUCHING)).any():
+        return None
+    level = np.interp(own.real, np.maximum.accumulate(own.real[seam]), own.imag[seam])
+    aside = np.where(np.abs(own.real) < 0.45, np.abs(own.imag - level), 1)
+    nearest, farthest = (pick.reduceat(aside, starts) for pick in (np.minimum, np.maximum))
+    return on_seam | ((nearest < TOUCHING) & (farthest < LASH))[lines.owners]
+
+
 def _folded(tracks: Pair, side: int, seam: Ints, free: Sequence[Mask]) -> Pair:
     """The tracks, with the other key's shape shutting to a seam of key `side`, if it has one."""
     shut, opened = tracks[side], tracks[1 - side]
+    on_seam = _with_lashes(shut.lines, seam)
+    if on_seam is None:
+        return tracks
     middles, widths = _frames(shut, seam)
     own = (as_complex(shut.lines.points) - middles[-side]) / widths[-side]
     places = (as_complex(opened.lines.points) - middles[side - 1]) / widths[side - 1]
-    on_seam, line, near = np.zeros(len(own), bool), own[seam], np.abs(places) < 1.4
-    on_seam[seam] = True
+    line, near = own[seam], np.abs(places) < 1.4
     lips = near & opened.shared & on_seam[opened.partners.astype(np.intp)]
     spare = lips | near & ~(opened.shared | opened.folded)
-    area = _closed_shape(opened.lines, places, spare, lips)
+    area = _open_shape(opened.lines, places, spare, lips)
     if area is None:
         return tracks
     shape = spare & look_up(area, _on_grid(places))

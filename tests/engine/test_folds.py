@@ -74,6 +74,32 @@ def test_a_lid_that_holds_still_stays_while_the_other_comes_down():
     assert min(farthest([line], eye(1)[1:]) for line in frame(filled, 0.7)) < 0.01
 
 
+@pytest.mark.parametrize("style", ["open corners", "lashes"])
+def test_eyes_of_other_styles_shut_too(style):
+    def eye(x, shut):
+        upper, *lower = lids(x, 320, 58, (-40, 24, 18), shut)
+        if style == "lashes":
+            tips = [np.array([(x - root[0]) * -0.3, 16 if shut else -16]) for root in upper[8::7]]
+            extras = [np.linspace(a, a + b, 5) for a, b in zip(upper[8:23:7], tips, strict=False)]
+        else:
+            lower, extras = [line[8:-8] for line in lower], []
+        return [upper, *lower, *extras, *([] if shut else [ellipse((x, 312), 24)])]
+
+    head = [ellipse((360, 360), (200, 240), 90), arc(360, 500, 40, 15)]
+    first, last = (freely([*head, *eye(270, t), *eye(450, t)], t) for t in (0, 1))
+    heights = [
+        np.ptp(
+            [
+                y
+                for x, y in np.vstack(frame(gap(first, last), t))
+                if abs(x - 270) < 9 < y - 250 < 150
+            ]
+        )
+        for t in (0, 0.25, 0.5, 0.75)
+    ]
+    assert np.divide(heights, heights[0]) == pytest.approx([1, 0.75, 0.5, 0.25], abs=0.05)
+
+
 def test_a_shape_that_the_other_key_has_in_pieces_does_not_fold():
     ring, bar = ellipse((360, 360), (100, 60)), arc(360, 360, 100, 60)
     rungs = [np.linspace((x, 320), (x, 400), 20) for x in (320, 360, 400)]
