@@ -15,7 +15,9 @@ from inktween.arrays import Floats, Ints, Mask
 from inktween.graph import TOUCH, chains_of
 from inktween.lifetimes import tidied
 from inktween.lines import Lines, as_complex, lengths, read_at
+from inktween.morphs import morphed
 from inktween.motion import KNOTS, Pair, Tracks
+from inktween.pins import Pins
 from inktween.search import Tree
 
 MOSTLY = 0.7  # The share of each of two contours that must lie nearest to the other,
@@ -62,6 +64,10 @@ def _along(points: Floats) -> Floats:
     return np.append(0, np.cumsum(lengths(np.diff(points, axis=0)) + 1e-6))
 
 
+def _is_loop(points: Floats) -> bool:
+    return bool(lengths(points[0] - points[-1]) < CLOSING * _along(points)[-1])
+
+
 def _couples(tracks: Pair, contours: Sequence[Contours], shared: list[Mask]) -> Ints:
     """(N, 2) the contours that belong together, though some of their length is apart."""
     choices = []
@@ -75,7 +81,6 @@ def _couples(tracks: Pair, contours: Sequence[Contours], shared: list[Mask]) -> 
         pairs, index = np.unique(ours * count + theirs, return_inverse=True)
         sizes = np.bincount(ours, masses)[pairs // count]
         good = np.bincount(index, masses) > MOSTLY * sizes
-        good &= np.bincount(index, masses * shared[side]) > FOUND * sizes
         choice = np.full(len(contours[side].chains), -1)
         choice[pairs[good] // count] = pairs[good] % count
         choices.append(choice)
@@ -85,7 +90,7 @@ def _couples(tracks: Pair, contours: Sequence[Contours], shared: list[Mask]) -> 
     return couples[apart[0] | apart[1]]
 
 
-def _stretches(tracks: Pair, runs: list[Ints], shared: list[Mask]) -> list[Ints]:
+def _stretches(tracks: Pair, runs: list[Ints], shared: list[Mask], loops: bool) -> list[Ints]:
     """Both contours' points, running the same way between two places where they are together."""
     own, theirs = tracks[0], runs[1]
     ranks = np.full(len(shared[1]), -1)
@@ -96,8 +101,7 @@ def _stretches(tracks: Pair, runs: list[Ints], shared: list[Mask]) -> list[Ints]
         return []
     if np.sign(np.diff(met[together])).sum() < 0:
         theirs, met = theirs[::-1], len(theirs) - 1 - met
-    drawn = [key.lines.points[run] for key, run in zip(tracks, runs, strict=True)]
-    if all(lengths(line[0] - line[-1]) < CLOSING * _along(line)[-1] for line in drawn):
+    if loops:
         start = (gaussian_filter1d(1.0 * together, 10, mode="wrap") * together).argmax()
         turns = np.roll(runs[0], -start), np.roll(theirs, -met[start])
         return [np.append(turn, turn[0]) for turn in turns]
@@ -166,11 +170,20 @@ def _straight(starts: Floats, ends: Floats) -> Floats:
     return starts[:, None] + KNOTS[:, None] * (ends - starts)[:, None]
 
 
-def unite(tracks: Pair, contours: Sequence[Contours], free: tuple[Mask, Mask]) -> Pair:
+def unite(tracks: Pair, contours: Sequence[Contours], free: tuple[Mask, Mask], pins: Pins) -> Pair:
     """Tracks in which each contour that both keys have stays in one piece."""
     shared = [tidied(own.lines, own.shared) for own in tracks]
     for couple in _couples(tracks, contours, shared):
-        runs = _stretches(tracks, [contours[s].points(couple[s]) for s in (0, 1)], shared)
+        runs = [contours[s].points(couple[s]) for s in (0, 1)]
+        loops = [_is_loop(tracks[s].lines.points[runs[s]]) for s in (0, 1)]
+        alike = loops[0] == loops[1] and all(free[s][runs[s]].all() for s in (0, 1))
+        if alike and (changed := morphed(tracks, runs, shared, loops[0], pins.ends)):
+            tracks = changed
+            continue
+        masses = [tracks[s].lines.masses[runs[s]] for s in (0, 1)]
+        if any(masses[s] @ shared[s][runs[s]] <= FOUND * masses[s].sum() for s in (0, 1)):
+            continue
+        runs = _stretches(tracks, runs, shared, all(loops))
         usable = runs and all(len(run) > 1 and free[s][run].all() for s, run in enumerate(runs))
         if usable and not all(shared[s][run].all() for s, run in enumerate(runs)):
             tracks = _united(tracks, runs, shared)

@@ -52,7 +52,7 @@ def estimate_motion(
 
 def _estimate(twins: Twins, pins: Pins, options: Options) -> Motion:
     if not all(mask.any() for mask in twins.moving):
-        return _finished(twins.tracks, twins, NO_MATCHES)
+        return _finished(twins.tracks, twins)
     graphs = LineGraph.of(twins.tracks[0].lines), LineGraph.of(twins.tracks[1].lines)
     coarse = [Coarse.of(graph) for graph in graphs]
     pinning, turning = Pinning(graphs, pins), options.path != "straight"
@@ -73,7 +73,7 @@ def _estimate(twins: Twins, pins: Pins, options: Options) -> Motion:
             tracks = paths.arcs(tracks, coarse)
         tracks = fuse(pinning.obey(twins.hold(tracks)), coarse, twins.free)
         tracks = rejoin(tracks, graphs, twins.free)
-    motion = _finished(pinning.obey(tracks), twins, matches)
+    motion = _finished(pinning.obey(tracks), twins, matches, pins)
     refining = turning and options.model != "none" and not (body or twins.explain_all)
     # The network leaves Python's lock free, and moves lines too little to change what hides them.
     refined, spans = side_by_side(
@@ -117,13 +117,15 @@ def follow_motion(first: Lines, last: Lines, guide: Motion, marks: Marks | None 
         for side, own in enumerate(twins.tracks)
     ]
     tracks = twins.restore((followers[0], followers[1]))
-    return _finished(fuse(tracks, list(map(Coarse.of, graphs)), twins.free), twins, NO_MATCHES)
+    return _finished(fuse(tracks, list(map(Coarse.of, graphs)), twins.free), twins)
 
 
-def _finished(tracks: Pair, twins: Twins, matches: Matches) -> Motion:
+def _finished(
+    tracks: Pair, twins: Twins, matches: Matches = NO_MATCHES, pins: Pins = NO_PINS
+) -> Motion:
     tracks = find_partners(tracks, twins.free)
-    if not all(own.shared.any() for own in tracks) or all(own.shared.all() for own in tracks):
+    if not all(len(own.shared) for own in tracks) or all(own.shared.all() for own in tracks):
         return Motion((schedule(tracks[0]), schedule(tracks[1])), matches)
     contours = [Contours.of(own.lines) for own in tracks]
-    first, last = bridge(unite(tracks, contours, twins.free))
+    first, last = bridge(unite(tracks, contours, twins.free, pins))
     return Motion(fold((schedule(first), schedule(last)), contours, twins.free), matches)
