@@ -24,6 +24,7 @@ MOSTLY = 0.7  # The share of each of two contours that must lie nearest to the o
 FOUND = 0.3  # and the share that the matcher must have brought together.
 UNEVEN = 2.0  # The most that they may differ in length.
 CLOSING = 0.06  # A contour whose ends are this near, as a share of its length, is a loop.
+AJAR = 0.2  # One whose ends are this near can still become a loop.
 SPACING, MOST_STOPS = 6.0, 160  # of the stops at which they are paired
 FASTEST = 3  # One may be travelled this many times as fast as the other,
 HASTE = 9.0  # at a cost of about this many pixels of distance for each stop.
@@ -64,8 +65,9 @@ def _along(points: Floats) -> Floats:
     return np.append(0, np.cumsum(lengths(np.diff(points, axis=0)) + 1e-6))
 
 
-def _is_loop(points: Floats) -> bool:
-    return bool(lengths(points[0] - points[-1]) < CLOSING * _along(points)[-1])
+def _opening(points: Floats) -> float:
+    """How far apart a contour's ends are, as a share of its length."""
+    return float(lengths(points[0] - points[-1]) / (_along(points)[-1] + 1e-6))
 
 
 def _couples(tracks: Pair, contours: Sequence[Contours], shared: list[Mask]) -> Ints:
@@ -175,15 +177,15 @@ def unite(tracks: Pair, contours: Sequence[Contours], free: tuple[Mask, Mask], p
     shared = [tidied(own.lines, own.shared) for own in tracks]
     for couple in _couples(tracks, contours, shared):
         runs = [contours[s].points(couple[s]) for s in (0, 1)]
-        loops = [_is_loop(tracks[s].lines.points[runs[s]]) for s in (0, 1)]
-        alike = loops[0] == loops[1] and all(free[s][runs[s]].all() for s in (0, 1))
-        if alike and (changed := morphed(tracks, runs, shared, loops[0], pins.ends)):
+        least, most = sorted(_opening(tracks[s].lines.points[runs[s]]) for s in (0, 1))
+        alike = (least >= CLOSING or most < AJAR) and all(free[s][runs[s]].all() for s in (0, 1))
+        if alike and (changed := morphed(tracks, runs, shared, least < CLOSING, pins.ends)):
             tracks = changed
             continue
         masses = [tracks[s].lines.masses[runs[s]] for s in (0, 1)]
         if any(masses[s] @ shared[s][runs[s]] <= FOUND * masses[s].sum() for s in (0, 1)):
             continue
-        runs = _stretches(tracks, runs, shared, all(loops))
+        runs = _stretches(tracks, runs, shared, most < CLOSING)
         usable = runs and all(len(run) > 1 and free[s][run].all() for s, run in enumerate(runs))
         if usable and not all(shared[s][run].all() for s, run in enumerate(runs)):
             tracks = _united(tracks, runs, shared)

@@ -12,25 +12,29 @@ import numpy as np
 
 from inktween.arrays import Array, Floats, Ints, Mask
 from inktween.graph import TOUCH
-from inktween.lines import Lines, as_complex, bounds_of, read_at
+from inktween.lines import Lines, as_complex, lengths, read_at
 from inktween.motion import Pair, Tracks, progress
 from inktween.search import Tree
 
-SHORTEST = 60.0  # Pixels of line.
+SHORTEST = 10.0, 60.0  # Pixels of the shorter line, and of the longer.
 DOUBT = 0.35  # The most confidence that the matcher has in a morph.
 MATCHED = 0.9  # An open line with this share in the other key is only being drawn on.
 # Lines are one shape, turning, if a turn leaves this difference, and this share of what it was.
 SAME, TURNED = 0.008, 0.25
+ROUND = 2e-4  # A circle gains this much from a turn of less than a stop.
 STOPS = 128  # at which two lines are compared
 ON_LINE = 8.0  # A pin this near to both lines is theirs.
 
 
-def _stands_alone(lines: Lines, run: Ints) -> bool:
-    own, (x, y) = lines.points[run], lines.points.T
-    (left, top), (right, bottom) = bounds_of(own) + np.array([[-TOUCH], [TOUCH]])
-    near = (x > left) & (x < right) & (y > top) & (y < bottom)
-    near[run] = False
-    return Tree(own).nearest(lines.points[near])[0].min(initial=np.inf) > TOUCH
+def _stands_alone(lines: Lines, run: Ints, loop: bool) -> bool:
+    """Whether no line ends on a contour, nor it on one. It may cross a line, or rest on one."""
+    others = np.ones(len(lines.points), bool)
+    others[run] = False
+    tips = lines.points[lines.ends[others[lines.ends]]]
+    gaps = [Tree(lines.points[run]).nearest(tips)[0]]
+    if not loop:
+        gaps += [lengths(lines.points - lines.points[end])[others] for end in run[[0, -1]]]
+    return np.concatenate(gaps).min(initial=np.inf) > TOUCH
 
 
 def _shares(points: Floats) -> Floats:
@@ -76,21 +80,22 @@ def morphed(
 ) -> Pair | None:
     """Tracks in which two contours become each other, the way that they travel least.
 
-    None unless they touch nothing, and the matcher is at a loss with them.
+    None unless they stand alone, and the matcher is at a loss with them.
     """
     keys = list(zip(tracks, runs, shared, strict=True))
-    if min(own.lines.masses[run].sum() for own, run, _ in keys) < SHORTEST:
+    shorter, longer = sorted(own.lines.steps[run].sum() for own, run, _ in keys)
+    if shorter < SHORTEST[0] or longer < SHORTEST[1]:
         return None
     lines = [own.lines.points[run] for own, run, _ in keys]
     # Pins raise the matcher's confidence, but do not bring the lines together.
     steered = len(pins) > 0 and _pinned(lines, pins).size > 0
-    if not steered and max(own.confidence[run].mean() for own, run, _ in keys) > DOUBT:
+    if not steered and np.mean([own.confidence[run].mean() for own, run, _ in keys]) > DOUBT:
         return None
     if (steered or not loops) and max(mask[run].mean() for _, run, mask in keys) > MATCHED:
         return None
     likeness = _likeness(lines, loops)
-    turned = 1 - np.abs(likeness).max() < min(SAME, TURNED * (1 - likeness.real.max()))
-    if turned or not all(_stands_alone(own.lines, run) for own, run, _ in keys):
+    turned = 1 - np.abs(likeness).max() < min(SAME, TURNED * (1 - likeness.real.max()) - ROUND)
+    if turned or not all(_stands_alone(own.lines, run, loops) for own, run, _ in keys):
         return None
     backward, stop = divmod(int(likeness.real.argmax()), likeness.shape[1])
     runs, lines[1] = (runs[0], runs[1][:: 1 - 2 * backward]), lines[1][:: 1 - 2 * backward]

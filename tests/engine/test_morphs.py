@@ -50,7 +50,7 @@ def stays_one_line(filled):
     return all(len(lines) == 1 for lines in frames) and farthest(*frames[1:3]) < 2
 
 
-@pytest.mark.parametrize(("first", "last"), combinations(SHAPES, 2))
+@pytest.mark.parametrize(("first", "last"), list(combinations(SHAPES, 2)))
 def test_an_outline_stays_whole(first, last):
     filled = gap(drawn(first), drawn(last, 1))
     assert stays_one_line(filled)
@@ -84,3 +84,12 @@ def test_an_image_of_one_stays_whole():
     keys = [on_white(ink(drawn(name))) for name in ("square", "star")]
     for middle in inktween.inbetween(*keys, [0.3, 0.5, 0.7]):
         assert (pieces(middle < 160), pieces(np.pad(middle, 1, mode="edge") > 250)) == (1, 2)
+
+
+def test_a_ring_grows_from_a_speck():
+    pen = np.random.default_rng(0)
+    first, last = ([redrawn(ellipse((360, 360), radius), pen, 3)] for radius in (15, 255))
+    first[0] = first[0][:-1] + pen.normal(0, 0.4, (len(first[0]) - 1, 2))
+    filled = gap(first, last)
+    assert len(frame(filled, 0.5)) == 1
+    assert farthest(frame(filled, 0.6), [ellipse((360, 360), 159, 200)]) < 3
