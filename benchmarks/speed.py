@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 
@@ -35,8 +36,10 @@ def _timed(*command: str | Path) -> tuple[float, float, list[float]]:
 
 def measure(case: Case, folder: Path) -> str:
     """The case's row of the table."""
-    inputs, python = write_inputs(case, folder), (sys.executable, "-m")
-    warm = further = ""
+    # A command's peak memory starts from this process's, which must therefore stay small.
+    with ProcessPoolExecutor(1) as pool:
+        inputs = pool.submit(write_inputs, case, folder).result()
+    python, warm, further = (sys.executable, "-m"), "", ""
     if case.interface in ("python", "operator"):
         cold, megabytes, times = _timed(
             *python, "benchmarks.speed_cases", str(CASES.index(case)), folder

@@ -24,6 +24,7 @@ class Case:
     layers: int = 1  # each with so many strokes; in Python only
     sculpted: bool = False  # Keys are one drawing, bent and reordered; in Python only.
     pen: int = 2  # the width of strokes in Blender, on the page
+    scenery: bool = False  # Images have a held, mottled background.
     pixels: int = 720  # the height of a render, or of an image, which is 16:9 from 1080 up
     inbetweens: int = 5
     gaps: int = 1
@@ -40,6 +41,7 @@ CASES = [
     *(Case("python", inbetweens=count) for count in (1, 23)),
     *(Case("python", "raster", model) for model in ("refine", "none", "sain")),
     *(Case("python", "raster", pixels=height) for height in (512, 2160)),
+    Case("python", "raster", scenery=True),
     *(Case("operator", output) for output in ("strokes", "traced", "raster")),
     Case("operator", model="none"),
     Case("operator", "raster", "sain"),
@@ -52,7 +54,8 @@ CASES = [
     Case("blend", gaps=10, files=12, one_core=True),
     Case("blend", gaps=10, files=12, jobs=2),
     *(Case("images", pixels=height) for height in (720, 512, 2160)),
-    Case("images", inbetweens=23),
+    *(Case("images", scenery=True, pixels=height) for height in (720, 2160)),
+    *(Case("images", inbetweens=23, pixels=height) for height in (720, 2160)),
 ]
 
 
@@ -91,10 +94,13 @@ def write_inputs(case: Case, folder: Path) -> list[Path]:
     from PIL import Image
 
     scale, width = case.pixels / PAGE, case.pixels * 16 // 9 if case.pixels >= 1080 else case.pixels
+    blots = Image.fromarray(np.random.default_rng(0).integers(90, 256, (40, 60, 3), np.uint8))
+    paper = np.array(blots.resize((width, case.pixels))) if case.scenery else 255
     for key in keys:
         lines = key_lines(case.strokes, key)
         ink = rasterize(Lines(lines.points * scale, lines.offsets), (case.pixels, width), 2 * scale)
-        Image.fromarray((255 - 255 * ink).astype(np.uint8)).save(folder / f"{key}.png")
+        picture = paper * (1 - (ink[..., None] if case.scenery else ink))
+        Image.fromarray(picture.astype(np.uint8)).save(folder / f"{key}.png")
     return [folder / f"{key}.png" for key in keys]
 
 
