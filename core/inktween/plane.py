@@ -9,6 +9,7 @@ import numpy as np
 
 from inktween.arrays import Floats
 from inktween.lines import PAGE, bounds_of
+from inktween.motion import mixed
 
 FILLED = 0.86  # The keys' joint bounds take this share of the page.
 _AXIS_BIAS = np.diag([2e-6, 0, 1e-6])  # A dot or straight line has no plane: prefer the front view.
@@ -49,4 +50,4 @@ class Plane:
 
     def depth(self, points: Floats) -> Floats:
         """How far behind the plane points are, in units."""
-        return (points - self.origin) @ self.axes[2]
+        return mixed(self.axes[2], (points - self.origin).T)
