@@ -22,6 +22,7 @@ from inktween.raster.pixels import components, dilated, eroded, look_up
 NARROWEST = 16.0  # Pixels from end to end of a seam: its width, in which the rest is measured.
 WINDING = 1.4  # It is at most this long.
 TOUCHING, LASH = 0.06, 0.3  # A lash comes this near to it, and reaches no farther than this.
+LASHES = 1.0  # All the lines that touch it are no longer than this together.
 OTHER_LIP, CORNER = 0.4, 0.5  # The shape has so much line left over, this near to both its ends.
 WIDTHS, ASIDE = (0.25, 1.5), 0.3  # How wide the shape may be, and how far off centre.
 CROWD = 0.7  # In its place, the seam's key has no more other line than this.
@@ -100,19 +101,20 @@ def _open_shape(lines: Lines, places: Array, spare: Mask, lips: Mask) -> Mask | 
 
 
 def _with_lashes(lines: Lines, seam: Ints) -> Mask | None:
-    """The seam's points and those of its lashes. None if it ends on a long line, as creases do."""
+    """The seam's points and those of its lashes. None if it touches much line, as creases do."""
     points, starts = as_complex(lines.points), lines.offsets[:-1]
     start, stop = points[seam[[0, -1]]]
     own = (points - (start + stop) / 2) / (stop - start)
     on_seam = np.zeros(len(own), bool)
     on_seam[seam] = True
-    long = (np.add.reduceat(lines.steps, starts) > 2 * LASH * abs(stop - start))[lines.owners]
-    if (long & ~on_seam & (np.hypot(np.abs(own.real) - 0.5, own.imag) < TOUCHING)).any():
-        return None
     level = np.interp(own.real, np.maximum.accumulate(own.real[seam]), own.imag[seam])
-    aside = np.where(np.abs(own.real) < 0.45, np.abs(own.imag - level), 1)
-    nearest, farthest = (pick.reduceat(aside, starts) for pick in (np.minimum, np.maximum))
-    return on_seam | ((nearest < TOUCHING) & (farthest < LASH))[lines.owners]
+    aside = np.hypot(own.imag - level, np.maximum(np.abs(own.real) - 0.5, 0))
+    touching = np.minimum.reduceat(np.where(on_seam, 1, aside), starts) < TOUCHING
+    sizes = np.add.reduceat(lines.steps, starts)[touching] / abs(stop - start)
+    if sizes.max(initial=0) > 2 * LASH or sizes.sum() > LASHES:
+        return None
+    beside = np.logical_and.reduceat((aside < LASH) & (np.abs(own.real) < 0.45), starts)
+    return on_seam | (touching & beside)[lines.owners]
 
 
 def _folded(tracks: Pair, side: int, seam: Ints, free: Sequence[Mask]) -> Pair:
