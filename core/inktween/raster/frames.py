@@ -122,11 +122,8 @@ def _raster(layer: Layer, plane: Plane, zoom: float) -> Raster:
 def _painted(layer: Layer, onto: Placement, shape: Shape) -> Array:
     picture = np.empty((*shape, 4), np.uint8)
     for rows, marks in layer.bands(onto, shape, CANVAS // shape[1]):
-        band = (
-            Placement(onto.zoom, onto.shift - (0, rows.start)),
-            (rows.stop - rows.start, shape[1]),
-        )
-        picture[rows] = _srgb(layer.strokes.painted(marks, *band))
+        band, size = Placement(onto.zoom, onto.shift - (0, rows.start)), rows.stop - rows.start
+        picture[rows] = _srgb(layer.strokes.painted(marks, band, (size, shape[1])))
     return picture
 
 
