@@ -14,7 +14,7 @@ from scipy.ndimage import gaussian_filter1d
 from inktween.arrays import Floats, Ints, Mask
 from inktween.graph import TOUCH, chains_of
 from inktween.lifetimes import tidied
-from inktween.lines import Lines, as_complex, lengths, read_at
+from inktween.lines import Lines, as_complex, distances_along, lengths, read_at
 from inktween.morphs import morphed
 from inktween.motion import KNOTS, Pair, Tracks
 from inktween.pins import Pins
@@ -61,13 +61,9 @@ class Contours:
         )
 
 
-def _along(points: Floats) -> Floats:
-    return np.append(0, np.cumsum(lengths(np.diff(points, axis=0)) + 1e-6))
-
-
 def _opening(points: Floats) -> float:
     """How far apart a contour's ends are, as a share of its length."""
-    return float(lengths(points[0] - points[-1]) / (_along(points)[-1] + 1e-6))
+    return float(lengths(points[0] - points[-1]) / (distances_along(points)[-1] + 1e-6))
 
 
 def _couples(tracks: Pair, contours: Sequence[Contours], shared: list[Mask]) -> Ints:
@@ -133,7 +129,7 @@ def _in_order(ours: Floats, theirs: Floats) -> Floats:
 
 def _united(tracks: Pair, runs: list[Ints], shared: list[Mask]) -> Pair:
     """Tracks in which two stretches become each other wherever they were apart."""
-    alongs = [_along(own.lines.points[run]) for own, run in zip(tracks, runs, strict=True)]
+    alongs = [distances_along(own.lines.points[run]) for own, run in zip(tracks, runs, strict=True)]
     shorter, longer = sorted(along[-1] for along in alongs)
     if not SPACING < shorter > longer / UNEVEN:
         return tracks

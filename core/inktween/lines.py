@@ -53,6 +53,11 @@ def lengths(vectors: Floats) -> Floats:
     return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
 
 
+def distances_along(points: Floats) -> Floats:
+    """(N,) from the first of one line's points to each. It rises even where points repeat."""
+    return np.append(0, np.cumsum(lengths(np.diff(points, axis=0)) + 1e-6))
+
+
 def read_at(values: Array, places: Floats) -> Array:
     """Values at fractional indices, interpolated linearly."""
     before = np.floor(places).astype(np.intp)

@@ -12,7 +12,7 @@ import numpy as np
 
 from inktween.arrays import Array, Floats, Ints, Mask
 from inktween.graph import TOUCH
-from inktween.lines import Lines, as_complex, lengths, read_at
+from inktween.lines import Lines, as_complex, distances_along, lengths, read_at
 from inktween.motion import Pair, Tracks, progress
 from inktween.search import Tree
 
@@ -39,8 +39,8 @@ def _stands_alone(lines: Lines, run: Ints, loop: bool) -> bool:
 
 def _shares(points: Floats) -> Floats:
     """(N,) how far along their line they are, from 0 to 1."""
-    along = Lines.of([points]).travelled
-    return (along - along[0]) / (along[-1] - along[0])
+    along = distances_along(points)
+    return along / along[-1]
 
 
 def _evenly(points: Floats) -> Array:

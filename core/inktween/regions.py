@@ -12,7 +12,7 @@ from inktween.arrays import Array, Floats, Ints
 from inktween.fields import local_fit
 from inktween.lines import as_complex, as_points
 from inktween.motion import Tracks
-from inktween.raster.pixels import nearest
+from inktween.raster.pixels import border_of, nearest
 from inktween.raster.placement import Boxes, reaching, turned
 
 BALLS = (6, 3, 1)  # Radii, largest first: a ball does not leak through a gap under twice its own.
@@ -49,7 +49,7 @@ class Region:
 def regions_of(ink: Floats, tracks: Tracks) -> list[Region]:
     """A key's regions. The outside keeps only the lines that border no other."""
     labels = trapped_ball(ink)
-    outside = np.unique(np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]]))
+    outside = np.unique(border_of(labels))
     labels[np.isin(labels, outside)] = 0
     x, y = np.clip(np.rint(tracks.lines.points), 0, np.array(ink.shape[::-1]) - 1).astype(int).T
     unclaimed = np.ones(ink.shape, bool)

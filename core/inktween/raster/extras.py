@@ -28,6 +28,7 @@ from inktween.raster.pixels import (
     components,
     dilated,
     eroded,
+    listed,
     look_up,
     nearest,
     pixel_list,
@@ -152,9 +153,7 @@ class _View:
             body, rim = bodies[box] & zone, rims[box] & zone
             if not (body.any() and rim.any()):
                 continue
-            over, under = (
-                flats.reshape(-1, flats.shape[2])[source[box][rim]] for flats in (own, beneath)
-            )
+            over, under = (listed(flats, source[box][rim]) for flats in (own, beneath))
             touching = tone_of(own[box][rim] - under) > tone_of(over - under) / 2
             touching |= staying[box][rim]
             cut_off = differs[box][rim].mean() > 0.1  # The rest of it would be left behind.

@@ -19,6 +19,7 @@ from inktween.raster.pixels import (
     components,
     dilated,
     eroded,
+    listed,
     look_up,
     nearest,
     resized,
@@ -97,13 +98,13 @@ def _layers(
     covered = _covered(tone * ~band, paper)
     index = np.flatnonzero(band)
     channels = marks.shape[2]
-    pixels = marks.reshape(-1, channels).take(index, axis=0)
+    pixels = listed(marks, index)
 
     flats, under = None, np.zeros_like(pixels)
     if covered.any():
         flats = marks
         flats[~covered] = 0
-        under = flats.reshape(-1, channels)[nearest(~band).take(index)]
+        under = listed(flats, nearest(~band).take(index))
     own, below = tone.take(index), tone_of(under)
     pale = own <= below + paper.floor * (below > 0)  # No darker than the flats, so no line.
     np.copyto(under, pixels, where=pale[:, None])

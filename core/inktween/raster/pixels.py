@@ -31,6 +31,11 @@ def look_up(image: Array, points: Floats) -> Array:
     return image[y, x]
 
 
+def listed(image: Array, index: Ints) -> Array:
+    """(N, C) the pixels of an (H, W, C) image with these flat indices."""
+    return image.reshape(-1, image.shape[2]).take(index, axis=0)
+
+
 def nearest(mask: Mask) -> Ints:
     """(H, W) for each pixel, the flat index of the nearest pixel of `mask`, which has one."""
     _, labels = cv2.distanceTransformWithLabels(

@@ -17,6 +17,7 @@ from inktween.raster.pixels import (
     dilated,
     eroded,
     has_alpha,
+    listed,
     nearest,
     premultiplied,
     resized,
@@ -67,7 +68,7 @@ class Scenery:
         """The whole frame at time `t`, from its figures."""
         frame = blank_between(self.plates[0], self.plates[1], t)
         index = np.flatnonzero(figures[..., -1])
-        over, behind = premultiplied(_listed(figures, index)), _listed(frame, index)
+        over, behind = premultiplied(listed(figures, index)), listed(frame, index)
         mixed = over[:, : frame.shape[2]] + (1 - over[:, -1:]) * premultiplied(behind)
         frame.reshape(-1, frame.shape[2])[index] = store(mixed, behind)
         return frame
@@ -115,7 +116,7 @@ def _grounds(parts: Sequence[Array], near: Sequence[Mask], soft: float) -> list[
     if known.any():
         sources, deep = nearest(known)[hidden], eroded(hidden, 2 * soft)
         for ground in grounds:
-            ground[hidden] = _listed(ground, sources)
+            ground[hidden] = listed(ground, sources)
             ground[deep] = cv2.blur(ground, (round(12 * soft),) * 2).reshape(ground.shape)[deep]
     if has_alpha(parts[0]):  # Nothing lies behind a clear pixel.
         for ground, part in zip(grounds, parts, strict=True):
@@ -126,7 +127,7 @@ def _grounds(parts: Sequence[Array], near: Sequence[Mask], soft: float) -> list[
 def _lifted(image: Array, ground: Array, near: Mask, body: Mask, soft: float) -> Array:
     """The layer, with alpha, that gives the image when it is laid over the ground."""
     index = np.flatnonzero(near)
-    own, behind = (premultiplied(_listed(picture, index)) for picture in (image, ground))
+    own, behind = (premultiplied(listed(picture, index)) for picture in (image, ground))
     # A soft edge is as opaque as it must be to give its colour, beside what its line must be.
     least = np.zeros(near.shape, np.float32)
     shares = np.maximum((own - behind) / (1.03 - behind), (behind - own) / (behind + 0.03))
@@ -142,10 +143,5 @@ def _lifted(image: Array, ground: Array, near: Mask, body: Mask, soft: float) ->
     count = image.shape[2] - has_alpha(image)
     layer = np.zeros((*near.shape, count + 1), image.dtype)
     pixels = np.hstack([(own - (1 - alpha) * behind)[:, :count], alpha])
-    layer.reshape(near.size, -1)[index] = store(pixels, _listed(layer, index))
+    layer.reshape(near.size, -1)[index] = store(pixels, listed(layer, index))
     return layer
-
-
-def _listed(image: Array, index: Array) -> Array:
-    """(N, C) the pixels with these flat indices."""
-    return image.reshape(-1, image.shape[2]).take(index, axis=0)
