@@ -71,6 +71,18 @@ def test_an_arm_swings_across_its_held_body(paper):
     assert wrong(inktween.inbetween(draw(0), draw(1), [0.5])[0], draw(0.5)) < 30
 
 
+def test_the_colour_under_clear_pixels_does_not_count():
+    def draw(t):
+        body = cel(ellipse((360, 360), (260, 300)), np.zeros((SIZE, SIZE, 4)), BLUE)
+        return stored(cel(leaf(t), cel(ellipse((330, 470), 20), body, (240, 240, 90))))
+
+    first, last = draw(0), draw(1)
+    (clean,) = inktween.inbetween(first, last, [0.4])
+    last[last[..., 3] == 0, :3] = 255
+    (frame,) = inktween.inbetween(first, last, [0.4])
+    assert np.array_equal(*(own * (own[..., 3:] > 0) for own in (frame, clean)))
+
+
 SAVED = {
     "grey": lambda image: stored(image[..., 0]),
     "opaque alpha": lambda image: stored(np.dstack([image, np.full((SIZE, SIZE), 255)])),

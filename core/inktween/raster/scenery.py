@@ -47,6 +47,8 @@ class Scenery:
         """That of two (H, W, C) keys. None if they are on paper, or if all of the view moves."""
         shape, level = images[0].shape, np.iinfo(images[0].dtype).max // 255
         differences, pixel = difference(*images), max(THIN * max(shape[:2]), 1)
+        if has_alpha(images[0]):  # Programs leave any colour under clear pixels.
+            differences *= (images[0][..., -1] | images[1][..., -1]) > 0
         changed = differences > NOISE * level
         x, y, width, height = cv2.boundingRect(changed.view(np.uint8))
         window = Window.around(np.array([(x, y), (x + width, y + height)]), MARGIN * pixel, shape)
